@@ -1,0 +1,73 @@
+import { randomBytes } from 'node:crypto';
+import { lstat, open, rename, rm, stat } from 'node:fs/promises';
+import { dirname, isAbsolute, relative } from 'node:path';
+import { codeOf } from './errors.js';
+
+/** Replaces a file so that a reader, or a crash, finds the whole old content or the whole new one. */
+export async function writeAtomic(path: string, content: string | Uint8Array, mode = 0o666): Promise<void> {
+  const temporary = `${path}.${opaqueName()}.tmp`;
+  try {
+    const file = await open(temporary, 'wx', mode);
+    try {
+      await file.writeFile(content);
+      await file.datasync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, path);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  }
+  await syncFolder(dirname(path));
+}
+
+export function writeJsonAtomic(path: string, value: unknown): Promise<void> {
+  return writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Makes the creation or renaming of a folder's entries survive a power cut. */
+export async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path, 'r');
+  try {
+    await folder.sync();
+  } catch (error) {
+    if (codeOf(error) !== 'EINVAL') throw error; // Some network file systems cannot sync a folder.
+  } finally {
+    await folder.close();
+  }
+}
+
+/** Gives undefined in place of the error for a path that is not there. */
+export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** True for a dangling link too. */
+export async function exists(path: string): Promise<boolean> {
+  return (await unlessMissing(lstat(path))) !== undefined;
+}
+
+export async function isFolder(path: string): Promise<boolean> {
+  return (await unlessMissing(stat(path)))?.isDirectory() ?? false;
+}
+
+export async function isFile(path: string): Promise<boolean> {
+  return (await unlessMissing(stat(path)))?.isFile() ?? false;
+}
+
+/** Whether `path` is `folder` or lies below it, by name alone. */
+export function isInside(path: string, folder: string): boolean {
+  const step = relative(folder, path);
+  return step !== '..' && !step.startsWith('../') && !isAbsolute(step);
+}
+
+/** A random name that says nothing of what it holds. A sandbox can read the host paths of its mounts. */
+export function opaqueName(): string {
+  return randomBytes(8).toString('hex');
+}

@@ -1,0 +1,76 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants, type FileHandle, open } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from './errors.js';
+
+export type LockMode = 'exclusive' | 'shared';
+
+const HELD_ELSEWHERE = 75;
+
+/**
+ * A flock(2) lock, which the kernel frees when its holder dies, so it is never stale.
+ * Node has no flock call. The lock belongs to the open file, so util-linux's `flock` takes it on a descriptor that
+ * it inherits from us, and we hold it until we close that descriptor.
+ */
+export class FileLock {
+  private constructor(private readonly file: FileHandle) {}
+
+  /** Undefined when somebody else holds the lock. The file is made if it is missing. */
+  static async tryAcquire(path: string, mode: LockMode = 'exclusive'): Promise<FileLock | undefined> {
+    const lock = new FileLock(await openLockFile(path));
+    let taken = false;
+    try {
+      taken = await lock.tryChange(mode);
+      return taken ? lock : undefined;
+    } finally {
+      if (!taken) await lock.release();
+    }
+  }
+
+  static async acquire(path: string, signal?: AbortSignal): Promise<FileLock> {
+    for (let waitMs = 10; ; waitMs = Math.min(waitMs * 2, 500)) {
+      const lock = await FileLock.tryAcquire(path);
+      if (lock) return lock;
+      await sleep(waitMs, undefined, { signal });
+    }
+  }
+
+  /** The kernel may drop the old lock before it grants the new one. */
+  async tryChange(mode: LockMode): Promise<boolean> {
+    const args = [`--${mode}`, '--nonblock', '--conflict-exit-code', String(HELD_ELSEWHERE), '3'];
+    // Detached, so that a Ctrl-C meant for the harness does not end it.
+    const child = spawn('flock', args, { stdio: ['ignore', 'ignore', 'pipe', this.file.fd], detached: true });
+    let complaint = '';
+    child.stderr?.on('data', (chunk: Buffer) => {
+      complaint += chunk.toString();
+    });
+    const [code] = await once(child, 'close');
+    if (code !== 0 && code !== HELD_ELSEWHERE) throw new Error(`Cannot lock a file: ${complaint.trim()}`);
+    return code === 0;
+  }
+
+  release(): Promise<void> {
+    return this.file.close();
+  }
+}
+
+export async function withLock<T>(path: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const lock = await FileLock.acquire(path, signal);
+  try {
+    return await work();
+  } finally {
+    await lock.release();
+  }
+}
+
+async function openLockFile(path: string): Promise<FileHandle> {
+  try {
+    // NFS grants an exclusive lock only on a file that is open for writing.
+    return await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o666);
+  } catch (error) {
+    if (codeOf(error) !== 'EACCES') throw error;
+    // Another user's lock file: a local file system locks it all the same.
+    return open(path, constants.O_RDONLY | constants.O_NOFOLLOW).catch(() => Promise.reject(error));
+  }
+}
