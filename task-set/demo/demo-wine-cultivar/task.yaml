@@ -1,0 +1,1 @@
+image: naturebench-slim:v1
