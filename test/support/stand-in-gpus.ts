@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+
+export interface StandInCard {
+  name?: string;
+  /** Undefined prints `[N/A]`. */
+  memoryMb: number | undefined;
+  /** The N of its device file. The index by default. */
+  minor?: number;
+}
+
+export interface CardState {
+  usedMb?: number | string;
+  util?: number | string;
+  /** Any query that reaches the card fails. A listing of all cards ends there. */
+  broken?: boolean;
+  /** Any query that reaches the card never returns. */
+  hung?: boolean;
+}
+
+/**
+ * Writes a fake `nvidia-smi` and device files below `folder`. Put `bin` on the PATH and add `env`.
+ * The script's state lies inside `bin`, so it also works in a sandbox that mounts only that folder.
+ */
+export function standInGpus(folder: string, cards: StandInCard[]) {
+  const [bin, devices, locks] = ['bin', 'dev', 'locks'].map((name) => resolve(folder, name));
+  for (const path of [bin, devices, locks]) {
+    mkdirSync(path, { recursive: true });
+    chmodSync(path, path === locks ? 0o1777 : 0o755);
+  }
+  const uuids = cards.map(() => `GPU-${randomUUID()}`);
+  const states: CardState[] = cards.map(() => ({}));
+
+  /** Changes only what `change` names. */
+  function set(index: number, change: CardState): void {
+    const { usedMb = 0, util = 0, broken, hung } = Object.assign(states[index], change);
+    const { name = 'NVIDIA Stand-in', memoryMb = '[N/A]', minor = index } = cards[index];
+    const condition = hung ? 'hung' : broken ? 'broken' : 'well';
+    const values = { uuid: uuids[index], name, total: memoryMb, minor, used: usedMb, util, condition };
+    const lines = Object.entries(values).map(([key, value]) => `${key}=${quote(String(value))}\n`);
+    put(join(bin, `card${index}`), lines.join(''), 0o644);
+  }
+
+  for (const [index, card] of cards.entries()) {
+    set(index, {});
+    put(join(devices, `nvidia${card.minor ?? index}`), '', 0o666);
+  }
+  for (const name of ['nvidiactl', 'nvidia-uvm', 'nvidia-uvm-tools']) put(join(devices, name), '', 0o666);
+  put(join(bin, 'calls'), '', 0o666);
+  put(join(bin, 'nvidia-smi'), script(bin, cards.length), 0o755);
+
+  return {
+    bin,
+    env: { NATUREBENCH_LOCK_DIR: locks, NATUREBENCH_GPU_DEVICE_DIR: devices },
+    uuids,
+    set,
+    /** The arguments of every finished call so far. */
+    calls: (): string[] => readFileSync(join(bin, 'calls'), 'utf8').split('\n').slice(0, -1),
+  };
+}
+
+function put(path: string, content: string, mode: number): void {
+  writeFileSync(`${path}.new`, content);
+  chmodSync(`${path}.new`, mode);
+  renameSync(`${path}.new`, path);
+}
+
+function quote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Shell built-ins only, so that it starts fast and needs no PATH. */
+function script(bin: string, count: number): string {
+  return `#!/bin/sh
+here=${quote(bin)}
+asked="$*"
+trap '{ echo "$asked" >> "$here/calls"; } 2>/dev/null' EXIT
+mode=list fields= only= mib=' MiB' percent=' %' found=
+while [ $# -gt 0 ]; do
+  case $1 in
+    --query-gpu=*) mode=csv fields=\${1#*=} ;;
+    --format=*nounits*) mib= percent= ;;
+    -q) mode=report ;;
+    -i) shift; only=$1 ;;
+  esac
+  shift
+done
+index=-1
+while [ $((index += 1)) -lt ${count} ]; do
+  . "$here/card$index"
+  case $only in ''|"$index"|"$uuid") found=yes ;; *) continue ;; esac
+  case $condition in
+    broken) echo "Unable to determine the device handle for GPU$index: 0000:0$index:00.0: Unknown Error"; exit 255 ;;
+    hung) exec /bin/sleep 60 ;;
+  esac
+  case $mode in
+    list) echo "GPU $index: $name (UUID: $uuid)" ;;
+    report)
+      printf '\\n==============NVSMI LOG==============\\n\\nGPU 00000000:0%s:00.0\\n' "$index"
+      printf '    %-38s: %s\\n' 'Product Name' "$name" 'GPU UUID' "$uuid" 'Minor Number' "$minor" ;;
+    csv)
+      row= IFS=,
+      for field in $fields; do
+        case $field in
+          index) value=$index ;;
+          uuid) value=$uuid ;;
+          name) value=$name ;;
+          memory.total) value=$total$mib ;;
+          memory.used) value=$used$mib ;;
+          utilization.gpu) value=$util$percent ;;
+          *) echo "Field \\"$field\\" is not a valid field to query."; exit 2 ;;
+        esac
+        row=\${row:+$row, }$value
+      done
+      echo "$row" ;;
+  esac
+done
+[ -n "$found" ] || { echo 'No devices were found'; exit 6; }
+`;
+}
