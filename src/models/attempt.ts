@@ -1,0 +1,123 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { pipeline, type Readable, type Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { type Dispatcher, request as send } from 'undici';
+import { codeOf, messageOf } from '../support/errors.js';
+import { errorOf, statusOf } from './failures.js';
+import type { ModelRequest } from './model-request.js';
+import type { JsonObject } from './protocols/json.js';
+import { keyHeaders, type Provider, type Upstream } from './providers.js';
+import { ReplyReader } from './reply-reader.js';
+
+export interface Destination {
+  provider: Provider;
+  upstream: Upstream;
+  dispatcher: Dispatcher;
+}
+
+/** A reply that has begun well. */
+export interface Answer {
+  kind: 'answer';
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** The body from its start. */
+  pieces: AsyncIterable<string>;
+}
+
+export interface Failure {
+  kind: 'failure';
+  status: number;
+  headers: IncomingHttpHeaders;
+  error: JsonObject;
+  /** Absent when the provider could not be reached. */
+  body?: string;
+}
+
+const MAX_PEEK_CHARS = 64 * 1024;
+
+const DECOMPRESSORS = new Map<unknown, () => Transform>([
+  ['gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/** Sends a request once. Throws only when `signal` has aborted. */
+export async function attempt(
+  { provider, upstream, dispatcher }: Destination,
+  request: ModelRequest,
+  signal: AbortSignal,
+): Promise<Answer | Failure> {
+  try {
+    const {
+      statusCode: status,
+      headers,
+      body,
+    } = await send(upstream.baseUrl + request.route.upstreamPath, {
+      dispatcher,
+      signal,
+      method: 'POST',
+      headers: {
+        ...request.headers,
+        ...keyHeaders(provider, upstream),
+        'content-type': 'application/json',
+        'accept-encoding': 'identity',
+      },
+      body: request.json,
+      // A model may think in silence for longer than undici's five minutes. The task's own limit bounds the call.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    const pieces = readText(body, headers['content-encoding']);
+    if (status >= 300) {
+      const text = await readUntil(pieces, () => false);
+      await pieces.return();
+      return { kind: 'failure', status, headers, error: errorOf(text), body: text };
+    }
+
+    // A client can do nothing with less than one event, so reading that much first delays nothing.
+    const opening = await readUntil(pieces, (text) => /^\s*[{[]|\n\r?\n/.test(text));
+    const reader = new ReplyReader(request.route.protocol);
+    reader.feed(opening);
+    const { error, empty } = reader.reply;
+    if (!error || !empty) return { kind: 'answer', status, headers, pieces: prepend(opening, pieces) };
+    await pieces.return();
+    return {
+      kind: 'failure',
+      status: statusOf(error),
+      headers: { ...headers, 'content-type': 'application/json' },
+      error,
+      body: JSON.stringify({ type: 'error', error }),
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { kind: 'failure', status: 502, headers: {}, error: { message: messageOf(error) || codeOf(error) } };
+  }
+}
+
+/** Some relays compress a reply although they were asked not to. */
+async function* readText(body: Readable, encoding: unknown): AsyncGenerator<string, void> {
+  const decompressor = DECOMPRESSORS.get(encoding)?.();
+  // The pipeline's error also comes out of the loop below.
+  const bytes = decompressor ? pipeline(body, decompressor, () => {}) : body;
+  const decoder = new TextDecoder();
+  for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
+}
+
+async function readUntil(pieces: AsyncIterator<string>, enough: (text: string) => boolean): Promise<string> {
+  let text = '';
+  while (text.length < MAX_PEEK_CHARS && !enough(text)) {
+    const { done, value } = await pieces.next();
+    if (done) break;
+    text += value;
+  }
+  return text;
+}
+
+async function* prepend(first: string, rest: AsyncGenerator<string, void>): AsyncGenerator<string, void> {
+  try {
+    yield first;
+    yield* rest;
+  } finally {
+    await rest.return();
+  }
+}

@@ -1,0 +1,85 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { ModelRequest } from './model-request.js';
+import { countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, textOf } from './protocols/json.js';
+
+/** What a provider's error calls for: to halt the batch, to wait and try again, or just to tell the agent. */
+export type Verdict = 'key_rejected' | 'credit_exhausted' | 'wait' | 'pass_on';
+
+const KEY_CODE = /^(API_KEY_\w+|SERVICE_DISABLED|CONSUMER_SUSPENDED|account_deactivated|organization_on_hold)$/;
+const CREDIT_CODE =
+  /^(insufficient_quota|credit_balance_exhausted|billing_(error|not_active|hard_limit_reached)|\w+_(spend|usage)_limit_(exceeded|reached)|BILLING_DISABLED)$/;
+
+/** How the errors that have no code of their own begin. */
+const OPENINGS: readonly (readonly [string, Verdict])[] = [
+  ['your credit balance is too low', 'credit_exhausted'],
+  ['you have reached your specified api usage limits', 'credit_exhausted'],
+  ['you have reached your specified workspace api usage limits', 'credit_exhausted'],
+  ['your prepayment credits are depleted', 'credit_exhausted'],
+  ['your project has exceeded its monthly spending cap', 'credit_exhausted'],
+  ['this organization has been disabled', 'key_rejected'],
+  ['your api key was reported as leaked', 'key_rejected'],
+];
+
+const STATUS_OF_CODE = new Map([
+  ['authentication_error', 401],
+  ['billing_error', 402],
+  ['rate_limit_error', 429],
+  ['rate_limit_exceeded', 429],
+  ['insufficient_quota', 429],
+  ['slow_down', 429],
+  ['api_error', 500],
+  ['server_error', 500],
+  ['server_is_overloaded', 503],
+  ['overloaded_error', 529],
+]);
+
+/** The `error` object of a reply's body, or an empty one. */
+export function errorOf(body: string): JsonObject {
+  const parsed = parseJson(body);
+  const { error } = objectsOf(parsed)[0] ?? objectOf(parsed);
+  return isObject(error) ? error : { message: textOf(error) };
+}
+
+/** The status that an error inside a stream would have had as a reply of its own. */
+export function statusOf(error: JsonObject): number {
+  const code = countOf(error.code) ?? 0;
+  if (code >= 400 && code < 600) return code;
+  return STATUS_OF_CODE.get(textOf(error.code) ?? '') ?? STATUS_OF_CODE.get(textOf(error.type) ?? '') ?? 400;
+}
+
+export function judgeFailure(status: number, error: JsonObject, request: ModelRequest): Verdict {
+  if (status === 401) return 'key_rejected';
+  if (status === 402) return 'credit_exhausted';
+
+  const details = objectsOf(error.details);
+  const codes = [error.code, error.type, objectOf(error.details).error_code, ...details.map(({ reason }) => reason)];
+  const hasCode = (pattern: RegExp): boolean => codes.some((code) => pattern.test(textOf(code) ?? ''));
+  if (hasCode(KEY_CODE)) return 'key_rejected';
+  if (hasCode(CREDIT_CODE)) return 'credit_exhausted';
+  const quotas = details.flatMap(({ violations }) => objectsOf(violations));
+  if (status === 429 && quotas.some(({ quotaId }) => textOf(quotaId)?.includes('PerDay'))) return 'credit_exhausted';
+
+  const message = textOf(error.message)?.toLowerCase() ?? '';
+  const known = OPENINGS.find(([opening]) => message.startsWith(opening));
+  if (known && !couldBeEcho(known[0], request)) return known[1];
+
+  // OpenAI's 429 for one request that exceeds the whole per-minute limit: no wait would help.
+  if (status === 429) return message.startsWith('request too large') ? 'pass_on' : 'wait';
+  return status === 408 || status >= 500 ? 'wait' : 'pass_on';
+}
+
+/** The least wait that the provider asks for; 0 if it names none. */
+export function requestedDelayMs(headers: IncomingHttpHeaders, error: JsonObject): number {
+  const retryAfter = String(headers['retry-after']);
+  const delays = [
+    Number(headers['retry-after-ms']),
+    /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now(),
+    ...objectsOf(error.details).map(({ retryDelay }) => Number.parseFloat(textOf(retryDelay) ?? '') * 1000),
+  ];
+  return delays.find((delay) => delay > 0) ?? 0;
+}
+
+/** A validation error can begin with the name of the offending field, which the agent chose. */
+function couldBeEcho(phrase: string, { json, headers }: ModelRequest): boolean {
+  return [json, ...Object.values(headers)].some((text) => text.toLowerCase().includes(phrase));
+}

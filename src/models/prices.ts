@@ -1,0 +1,83 @@
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import { messageOf, type Problem, UsageError } from '../support/errors.js';
+import { didYouMean } from '../support/suggest.js';
+import { readUserText } from '../support/text.js';
+import { listPrices } from './price-list.js';
+import type { Usage } from './usage.js';
+
+const RATE = 'must be a number of US dollars per million tokens, 0 or more';
+const TOKENS = 'must be a whole number of tokens';
+const rate = z.number(RATE).nonnegative(RATE);
+
+const ratesShape = {
+  input: rate,
+  output: rate,
+  cached_input: rate.optional(),
+  cache_write: rate.optional(),
+  cache_write_1h: rate.optional(),
+};
+const RATES = 'must hold prices, such as { input: 3, output: 15 }';
+const longContextSchema = z.strictObject({ above: z.int(TOKENS).positive(TOKENS), ...ratesShape }, RATES);
+const priceSchema = z.strictObject({ ...ratesShape, long_context: longContextSchema.optional() }, RATES);
+const fileSchema = z.record(z.string(), priceSchema, 'must map model names to prices');
+
+/** US dollars per million tokens. A call whose input exceeds `long_context.above` is billed wholly at those rates. */
+export type Price = z.infer<typeof priceSchema>;
+
+/** By model name in lower case. */
+export type PriceTable = ReadonlyMap<string, Price>;
+
+const SNAPSHOT_SUFFIX = /[-@](\d{8}|\d{4}-\d{2}-\d{2})$/;
+
+/** The built-in prices, with those of the file, if any, in their place. Throws a UsageError for a faulty file. */
+export async function loadPrices(overrideFile?: string): Promise<PriceTable> {
+  const overrides = overrideFile === undefined ? {} : await readPriceFile(overrideFile);
+  const entries = [...Object.entries(listPrices(new Date())), ...Object.entries(overrides)];
+  return new Map(entries.map(([model, price]) => [model.toLowerCase(), price]));
+}
+
+/** A dated snapshot has its model's price, unless it has its own. No other name stands in for another. */
+export function priceOf(table: PriceTable, model: string): Price | undefined {
+  const name = model.toLowerCase().replace(/^models\//, '');
+  return table.get(name) ?? table.get(name.replace(SNAPSHOT_SUFFIX, ''));
+}
+
+/** In US dollars; null if either is unknown. `hourCacheWriteTokens` is the part of the cache writes kept for an hour. */
+export function costOf(price: Price | undefined, usage: Usage | null, hourCacheWriteTokens = 0): number | null {
+  if (!price || !usage) return null;
+  const rates = price.long_context && usage.input_tokens > price.long_context.above ? price.long_context : price;
+  const { input, output, cached_input = input, cache_write = input, cache_write_1h = cache_write } = rates;
+  const hourWrites = Math.min(hourCacheWriteTokens, usage.cache_write_tokens);
+  const microdollars =
+    Math.max(0, usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens) * input +
+    usage.cached_input_tokens * cached_input +
+    (usage.cache_write_tokens - hourWrites) * cache_write +
+    hourWrites * cache_write_1h +
+    usage.output_tokens * output;
+  return microdollars / 1e6;
+}
+
+async function readPriceFile(file: string): Promise<Record<string, Price>> {
+  const document = parseDocument(await readUserText(file), { merge: true });
+  let content: unknown;
+  try {
+    if (document.errors[0]) throw document.errors[0];
+    content = document.toJS() ?? {};
+  } catch (error) {
+    throw new UsageError(`${file} is not valid YAML or JSON: ${messageOf(error).split(/:?\n/)[0]}.`);
+  }
+  const parsed = fileSchema.safeParse(content);
+  if (!parsed.success) throw new UsageError(parsed.error.issues.flatMap((issue) => describeIssue(file, issue)));
+  return parsed.data;
+}
+
+function describeIssue(file: string, issue: z.core.$ZodIssue): Problem[] {
+  const path = issue.path.join('.');
+  if (issue.code !== 'unrecognized_keys') return [{ message: `${file}${path && `: ${path}`} ${issue.message}.` }];
+  const fields = Object.keys((issue.path.length > 1 ? longContextSchema : priceSchema).shape);
+  return issue.keys.map((key) => ({
+    message: `${file}: ${path}.${key} is not a known field.`,
+    remedy: didYouMean(key, fields) ?? `The fields are ${fields.join(', ')}.`,
+  }));
+}

@@ -1,0 +1,60 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { listPrices } from '../../src/models/price-list.js';
+import { costOf, loadPrices, priceOf } from '../../src/models/prices.js';
+import { NO_USAGE } from '../../src/models/usage.js';
+import { UsageError } from '../../src/support/errors.js';
+import { scratch, writeTree } from '../support/scratch.js';
+
+const load = (content) => loadPrices(join(writeTree(scratch(), { 'prices.yaml': content }), 'prices.yaml'));
+
+test('a dated snapshot has the price of its model, and no other name does', async () => {
+  const table = await loadPrices();
+  const names = ['gpt-5-2025-08-07', 'claude-haiku-4-5-20251001', 'models/Gemini-2.5-Flash'];
+  expect(names.map((name) => priceOf(table, name)?.input)).toEqual([1.25, 1, 0.3]);
+  for (const name of ['gpt-5-mini', 'gpt-5-mini-2025-08-07', 'claude-opus-5-9', 'gpt', 'constructor']) {
+    expect(priceOf(table, name), name).toBeUndefined();
+  }
+});
+
+test('a long prompt is billed wholly at the higher rates', async () => {
+  const price = priceOf(await loadPrices(), 'gpt-5.5');
+  const cost = (input_tokens) => costOf(price, { ...NO_USAGE, input_tokens, output_tokens: 1000 });
+  expect(cost(272_000)).toBeCloseTo(1.36 + 0.03);
+  expect(cost(300_000)).toBeCloseTo(3 + 0.045);
+});
+
+test('an unknown price or usage has no cost, and a missing cache price is the input price', () => {
+  const usage = { ...NO_USAGE, input_tokens: 1e6, cached_input_tokens: 5e5, cache_write_tokens: 1e5 };
+  expect(costOf(undefined, usage)).toBeNull();
+  expect(costOf({ input: 2, output: 9 }, null)).toBeNull();
+  expect(costOf({ input: 2, output: 9 }, usage)).toBe(2);
+});
+
+test('a promotion ends on its date', () => {
+  const inputOn = (date) => listPrices(new Date(date))['gemini-3.8-flash'].input;
+  expect([inputOn('2026-12-31'), inputOn('2027-01-02')]).toEqual([0.75, 1.5]);
+});
+
+test.each([
+  'GPT-5.5: { input: 0, output: 1 }\r\nmine: { input: 2, output: 3 }',
+  '\ufeff{\n\t"gpt-5.5": {"input": 0, "output": 1},\n\t"mine": {"input": 2, "output": 3}\n}',
+])('a file replaces and adds prices: %j', async (content) => {
+  const table = await load(content);
+  expect(priceOf(table, 'gpt-5.5')).toEqual({ input: 0, output: 1 });
+  expect([priceOf(table, 'mine').output, priceOf(table, 'gpt-5').output]).toEqual([3, 10]);
+});
+
+test.each([
+  ['m: { input: -1, output: 1 }', /prices\.yaml: m\.input must be a number/],
+  ['m: { input: $3, output: 1 }', /m\.input must be a number/],
+  ['m: { input: 1, ouput: 1 }', /m\.output must be.*\n.*m\.ouput is not a known field\. Did you mean output\?/],
+  ['m: { input: 1, output: 1, long_context: { input: 1, output: 1 } }', /m\.long_context\.above must be/],
+  ['m: 3', /prices\.yaml: m must hold prices/],
+  ['- m', /prices\.yaml must map model names/],
+  ['m: {', /prices\.yaml is not valid YAML or JSON.*line 1/],
+])('explains %j', async (content, message) => {
+  const error = await load(content).catch((caught) => caught);
+  expect(error).toBeInstanceOf(UsageError);
+  expect(error.message).toMatch(message);
+});
