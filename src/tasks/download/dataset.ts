@@ -1,0 +1,187 @@
+import { mkdir, realpath } from 'node:fs/promises';
+import PQueue from 'p-queue';
+import { codeOf, Fault, messageOf, UsageError } from '../../support/errors.js';
+import { opaqueName } from '../../support/files.js';
+import { extractArchives } from './archives.js';
+import { DataFolder, looksComplete, mainParts, missingFiles } from './data-folder.js';
+import { Hub, type HubOptions } from './hub.js';
+import { Ledger, type Stage, type TaskRecord } from './ledger.js';
+import type { RemoteFile } from './listing.js';
+import { bytesOutstanding, downloadFiles } from './transfer.js';
+
+export interface DatasetOptions extends HubOptions {
+  /** A branch, tag or commit. Each is looked up once for a data folder, which then keeps to that commit. */
+  revision?: string;
+  dataDir: string;
+}
+
+export interface DownloadProgress {
+  phase: 'downloading' | 'extracting';
+  doneBytes: number;
+  totalBytes: number;
+}
+
+export interface FetchOptions {
+  signal?: AbortSignal;
+  onProgress?(progress: DownloadProgress): void;
+}
+
+/** Where a task's package is or will be, and how far it has come. */
+interface Site {
+  dir: string;
+  stage: Stage;
+  /** Its name in the store. Undefined for somebody else's folder. */
+  name?: string;
+}
+
+const TASK_ID = /^\w[\w.+-]*$/;
+
+/** The task packages of a Hugging Face dataset, kept in a data folder that several processes may share. */
+export class Dataset {
+  private readonly folder: DataFolder;
+  private readonly ledger: Ledger;
+  private readonly pinning = new PQueue({ concurrency: 1 });
+  private readonly listing = new PQueue({ concurrency: 4 });
+  private readonly listings = new Map<string, RemoteFile[]>();
+  private client: Hub | undefined;
+  private commit: string | undefined;
+
+  constructor(private readonly options: DatasetOptions) {
+    this.folder = new DataFolder(options.dataDir);
+    this.ledger = new Ledger(options.dataDir);
+  }
+
+  /**
+   * A whole package that is already on disk. Uses no network and writes nothing.
+   * A folder that we did not fill has no known revision, is used whatever revision is asked for, and may hold archives.
+   */
+  async locate(id: string): Promise<{ dir: string; revision?: string } | undefined> {
+    if (!TASK_ID.test(id)) return undefined;
+    const commit = this.commit ?? (await this.ledger.pinned(this.options.datasetId, this.options.revision));
+    const site = await this.survey(id, commit, await this.ledger.task(id));
+    if (site.stage !== 'complete') return undefined;
+    return site.name ? { dir: await realpath(site.dir), revision: commit } : { dir: site.dir };
+  }
+
+  /** The commit that this dataset stays at. Asks the hub only if the data folder has no record of it. */
+  pin(signal?: AbortSignal): Promise<string> {
+    const { datasetId, revision } = this.options;
+    const lookUp = async (): Promise<string> => {
+      this.commit ??=
+        (await this.ledger.pinned(datasetId, revision)) ??
+        (await this.ledger.pin(datasetId, revision, await this.hub.resolve(revision ?? 'main', signal), signal));
+      return this.commit;
+    };
+    return this.pinning.add(lookUp, { signal }).catch((error: unknown) => this.explain(error));
+  }
+
+  /**
+   * What `fetch` has still to transfer. Archives count as packed.
+   * @throws UsageError when the dataset has no such task; Fault when the hub cannot say.
+   */
+  async bytesToFetch(id: string, signal?: AbortSignal): Promise<number> {
+    if (await this.locate(id)) return 0;
+    const commit = await this.pin(signal);
+    const site = TASK_ID.test(id) ? await this.survey(id, commit, await this.ledger.task(id)) : undefined;
+    if (site && site.stage !== 'downloading') return 0;
+    const files = site ? await this.list(id, commit, signal) : [];
+    if (!site || files.length === 0) throw new UsageError(this.noSuchTask(id, commit));
+    return bytesOutstanding(site.dir, await missingFiles(site.dir, files));
+  }
+
+  /**
+   * Makes a package whole, extracted and usable, going on from wherever an earlier attempt stopped.
+   * @throws Fault of kind download or package. A full disk is left as its system error.
+   */
+  async fetch(id: string, options: FetchOptions): Promise<{ dir: string; revision: string }> {
+    const commit = await this.pin(options.signal);
+    if (!TASK_ID.test(id)) throw new Fault('download', this.noSuchTask(id, commit), { retryable: false });
+    const dir = await this.ledger
+      .withTask(id, () => this.complete(id, commit, options), options.signal)
+      .catch((error: unknown) => this.explain(error));
+    return { dir: await realpath(dir), revision: commit };
+  }
+
+  /** Made on first use, so that packages on disk are found whatever the hub's settings are. */
+  private get hub(): Hub {
+    this.client ??= new Hub(this.options);
+    return this.client;
+  }
+
+  private async survey(id: string, commit: string | undefined, record: TaskRecord): Promise<Site> {
+    const foreign = await this.folder.foreignFolder(id);
+    if (foreign) {
+      if (record.repair && record.repair !== 'complete') return { dir: foreign, stage: record.repair };
+      return { dir: foreign, stage: (await looksComplete(foreign)) ? 'complete' : 'downloading' };
+    }
+    const copy = record.copies.find((each) => each.dataset === this.options.datasetId && each.commit === commit);
+    const name = copy?.name ?? opaqueName();
+    const dir = this.folder.storePath(name);
+    // Somebody may have deleted the folder, or its data, to free space.
+    const parts = await mainParts(dir);
+    return { dir, name, stage: copy?.parts.every((part) => parts.includes(part)) ? copy.stage : 'downloading' };
+  }
+
+  /** Each stage is recorded before it begins, so a folder is never taken for more than it is. */
+  private async complete(id: string, commit: string, { signal, onProgress }: FetchOptions): Promise<string> {
+    const record = await this.ledger.task(id);
+    const { dir, name, stage } = await this.survey(id, commit, record);
+    const dataset = this.options.datasetId;
+    const reach = async (next: Stage): Promise<void> => {
+      if (!name) return this.ledger.save(id, { ...record, repair: next });
+      const others = record.copies.filter((copy) => copy.name !== name);
+      const copy = { dataset, commit, name, stage: next, parts: await mainParts(dir) };
+      return this.ledger.save(id, { version: 1, copies: [...others, copy] });
+    };
+
+    if (stage === 'downloading') {
+      const files = await this.list(id, commit, signal);
+      if (files.length === 0) throw new Fault('download', this.noSuchTask(id, commit), { retryable: false });
+      await reach('downloading');
+      await mkdir(dir, { recursive: true });
+      const missing = await missingFiles(dir, files);
+      const totalBytes = sizeOf(files);
+      let doneBytes = totalBytes - sizeOf(missing);
+      const onBytes = (change: number): void => {
+        doneBytes += change;
+        onProgress?.({ phase: 'downloading', doneBytes, totalBytes });
+      };
+      await downloadFiles(
+        { hub: this.hub, commit, remoteFolder: `tasks/${id}`, packageDir: dir },
+        missing,
+        onBytes,
+        signal,
+      );
+      await reach('extracting');
+    }
+    await extractArchives(dir, signal, (doneBytes, totalBytes) =>
+      onProgress?.({ phase: 'extracting', doneBytes, totalBytes }),
+    );
+    if (name) await this.folder.link(id, name, commit === (await this.ledger.pinned(dataset, undefined)));
+    if (stage !== 'complete') await reach('complete');
+    this.listings.delete(id);
+    return dir;
+  }
+
+  private async list(id: string, commit: string, signal?: AbortSignal): Promise<RemoteFile[]> {
+    const files =
+      this.listings.get(id) ?? (await this.listing.add(() => this.hub.list(commit, `tasks/${id}`, signal), { signal }));
+    this.listings.set(id, files);
+    return files;
+  }
+
+  private noSuchTask(id: string, commit: string): string {
+    const where = `${this.options.datasetId} at revision ${commit.slice(0, 12)}`;
+    return `The dataset ${where} has no task ${id}. Check the id, or give a later commit in --dataset-revision.`;
+  }
+
+  private explain(error: unknown): never {
+    if (!['EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'EEXIST'].includes(codeOf(error) ?? '')) throw error;
+    const message = `Cannot download into ${this.options.dataDir}: ${messageOf(error)}. Give a --data-dir that you may write to.`;
+    throw new Fault('download', message, { retryable: false, cause: error });
+  }
+}
+
+function sizeOf(files: RemoteFile[]): number {
+  return files.reduce((sum, file) => sum + file.size, 0);
+}

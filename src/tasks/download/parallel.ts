@@ -1,0 +1,25 @@
+/**
+ * Works through `items`, a few at a time. The first failure stops the others, and is thrown only when they have
+ * all ended, so nothing is still writing when the caller gives up its lock.
+ */
+export async function inParallel<T>(
+  items: Iterable<T>,
+  width: number,
+  work: (item: T, signal: AbortSignal) => Promise<void>,
+  signal?: AbortSignal,
+): Promise<void> {
+  signal?.throwIfAborted();
+  const stop = new AbortController();
+  const passOn = (): void => stop.abort(signal?.reason);
+  const remaining = [...items].values();
+  const worker = async (): Promise<void> => {
+    for (const item of remaining) {
+      if (stop.signal.aborted) return;
+      await work(item, stop.signal).catch((error: unknown) => stop.abort(error));
+    }
+  };
+  signal?.addEventListener('abort', passOn);
+  await Promise.all(Array.from({ length: width }, worker));
+  signal?.removeEventListener('abort', passOn);
+  stop.signal.throwIfAborted();
+}
