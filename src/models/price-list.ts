@@ -4,8 +4,10 @@ import type { Price } from './prices.js';
 export function listPrices(now: Date): Record<string, Price> {
   const flashPromotion = now < new Date('2027-01-01T00:00:00-08:00');
   return {
+    'claude-fable-5-2': claude(8, 0.2, 40),
     'claude-fable-5-1': claude(10, 0.25, 50),
     'claude-fable-5': claude(10, 1, 50),
+    'claude-opus-5-6': claude(4, 0.2, 20),
     'claude-opus-5-5': claude(4, 0.2, 20),
     'claude-opus-5': claude(5, 0.5, 25),
     'claude-opus-4-8': claude(5, 0.5, 25),
