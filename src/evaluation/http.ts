@@ -1,0 +1,65 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { tryJson } from '../support/lines.js';
+import { Refusal } from './limits.js';
+
+export interface Reply {
+  status: number;
+  body: object;
+}
+
+export function sendJson(response: ServerResponse, { status, body }: Reply): void {
+  const text = `${JSON.stringify(body, null, 2)}\n`;
+  response.writeHead(status, {
+    'content-type': 'application/json; charset=utf-8',
+    'content-length': Buffer.byteLength(text),
+  });
+  response.end(text);
+}
+
+/** Answers with what `route` gives. A Refusal is told as it is, and anything else only to `onError`. */
+export async function answer(
+  response: ServerResponse,
+  route: () => Promise<Reply>,
+  onError: (error: unknown) => void,
+): Promise<void> {
+  try {
+    sendJson(response, await route());
+  } catch (error) {
+    if (error instanceof Refusal) return sendJson(response, { status: error.status, body: { error: error.message } });
+    onError(error);
+    sendJson(response, { status: 503, body: { error: 'The evaluation service could not do this now. Try again.' } });
+  }
+}
+
+/** A JSON object, whatever the content type says. */
+export async function readJsonBody(request: IncomingMessage, maxBytes: number): Promise<Record<string, unknown>> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > maxBytes) {
+      throw new Refusal(413, `The request is larger than ${maxBytes} bytes. Predictions go in the output folder.`);
+    }
+    chunks.push(chunk);
+  }
+  const body = tryJson(
+    Buffer.concat(chunks)
+      .toString()
+      .replace(/^\uFEFF/, ''),
+  );
+  if (typeof body !== 'object' || body === null || Array.isArray(body)) {
+    throw new Refusal(400, 'The body must be a JSON object, such as {"eval_token": "..."}.');
+  }
+  return body as Record<string, unknown>;
+}
+
+/** `METHOD /path`, and the query. Throws a Refusal for a method that no route has. */
+export function routeOf(request: IncomingMessage): { route: string; query: URLSearchParams } {
+  if (request.method !== 'GET' && request.method !== 'POST') throw new Refusal(501, 'Only GET and POST are served.');
+  const [path, query] = (request.url ?? '').split(/\?(.*)/s);
+  return { route: `${request.method} ${path}`, query: new URLSearchParams(query) };
+}
+
+export function bearerToken(request: IncomingMessage): string | undefined {
+  return /^Bearer\s+(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+}

@@ -1,0 +1,34 @@
+const DECIMAL = String.raw`[+-]?\d+(?:\.\d+)?`;
+const NUMBER = String.raw`${DECIMAL}(?:[eE][+-]?\d+)?`;
+const MEAN = new RegExp(String.raw`\bmean\s*=\s*(${NUMBER})(.*)`, 'is');
+const RANGE = new RegExp(String.raw`^(${DECIMAL})\s*(?:to|-|–|—)\s*~?\s*(${DECIMAL})$`);
+const LEADING = new RegExp(String.raw`^(?:[<>]=?\s*)?(${NUMBER})([^±]*)`);
+
+export interface SotaReading {
+  value: number | null;
+  /** A person would read the text otherwise. */
+  doubtful: boolean;
+}
+
+/** Reads a published score by NatureBench's rules, misreadings included, since scores have to compare. */
+export function readSota(published: unknown, higherIsBetter: boolean): SotaReading {
+  if (typeof published === 'number') return reading(published, false);
+  if (typeof published !== 'string' || !published.trim()) return { value: null, doubtful: false };
+
+  const mean = MEAN.exec(published);
+  if (mean) return reading(Number(mean[1]), /^(,\d|\s*[×x*·]\s*10)/.test(mean[2] ?? ''));
+
+  const text = (published.split('(')[0] ?? '').trim().replace(/^~+/, '').trim();
+  const range = RANGE.exec(text);
+  if (range) return reading(Number(range[higherIsBetter ? 2 : 1]), Number(range[1]) > Number(range[2]));
+
+  const leading = LEADING.exec(text);
+  if (!leading) return { value: null, doubtful: true };
+  const ignored = (leading[2] ?? '').replace(/\+\/?-.*/s, '');
+  const scaled = /[×x*·]\s*10/.test(published) || /^[kKM]\b/.test(ignored);
+  return reading(Number(leading[1]), scaled || /\d/.test(ignored));
+}
+
+function reading(value: number, doubtful: boolean): SotaReading {
+  return Number.isFinite(value) ? { value, doubtful } : { value: null, doubtful: true };
+}

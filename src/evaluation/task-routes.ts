@@ -1,0 +1,52 @@
+import type { IncomingMessage } from 'node:http';
+import type { Journal } from '../journal/journal.js';
+import { isSameSecret } from '../support/hash.js';
+import { now } from '../support/time.js';
+import { bearerToken, type Reply, readJsonBody, routeOf } from './http.js';
+import { type EvaluationLimits, Refusal } from './limits.js';
+import { attemptReply, bestScoreReply, timeReply } from './replies.js';
+import type { SubmissionFolders } from './snapshots.js';
+import type { Submissions } from './submissions.js';
+
+export interface RoutedTask {
+  token: string;
+  journal: Journal;
+  submissions: Submissions;
+  folders: SubmissionFolders;
+  limits: EvaluationLimits;
+  /** Why no submission is taken now, if none is. */
+  refusal(): string | undefined;
+}
+
+/** The four routes that an agent has. */
+export async function routeTaskRequest(task: RoutedTask, request: IncomingMessage): Promise<Reply> {
+  const { route, query } = routeOf(request);
+  const authorize = (token: unknown): void => {
+    const given = token || bearerToken(request);
+    if (!given) throw new Refusal(400, 'eval_token is required.');
+    if (typeof given !== 'string' || !isSameSecret(given, task.token)) throw new Refusal(404, 'Unknown eval_token.');
+  };
+  switch (route) {
+    case 'GET /health':
+      return { status: 200, body: { status: 'ok' } };
+    case 'GET /best_score':
+      authorize(query.get('eval_token'));
+      return bestScoreReply(await task.journal.durableState());
+    case 'GET /time_remaining':
+      authorize(query.get('eval_token'));
+      return timeReply(task.journal.state, now(), task.limits.consecutiveFailures);
+    case 'POST /evaluate':
+      authorize((await readJsonBody(request, task.limits.requestBytes)).eval_token || query.get('eval_token'));
+      return evaluate(task, request.headersDistinct['x-relay-id']?.[0]?.slice(0, 64) ?? null);
+    default:
+      throw new Refusal(404, 'The routes are GET /health, POST /evaluate, GET /best_score and GET /time_remaining.');
+  }
+}
+
+async function evaluate(task: RoutedTask, request: string | null): Promise<Reply> {
+  const repeated = task.submissions.repeated(request);
+  const refusal = repeated ? undefined : task.refusal();
+  if (refusal) throw new Refusal(403, refusal);
+  const attempt = await (repeated ?? task.submissions.submit(task.folders, request));
+  return attemptReply(await task.journal.durableState(), attempt);
+}

@@ -1,0 +1,53 @@
+/**
+ * A task's clock. It runs while the agent's process is alive, except during an evaluation or while the gateway waits
+ * out a provider. The wall-clock cap counts all the time that the process is alive.
+ */
+export interface Clock {
+  readonly alive: boolean;
+  readonly evaluations: number;
+  readonly providerWait: boolean;
+  /** The instant up to which the sums are made. */
+  readonly asOf: number;
+  readonly chargedMs: number;
+  readonly aliveMs: number;
+  /** Time alive during evaluations. Overlapping ones count once. */
+  readonly evaluatingMs: number;
+}
+
+export const WALL_CLOCK_FACTOR = 2;
+
+export const UNSTARTED: Clock = {
+  alive: false,
+  evaluations: 0,
+  providerWait: false,
+  asOf: 0,
+  chargedMs: 0,
+  aliveMs: 0,
+  evaluatingMs: 0,
+};
+
+/** The clock at a later instant. An earlier instant changes nothing, so no time is ever counted twice. */
+export function advance(clock: Clock, at: number): Clock {
+  if (at <= clock.asOf) return clock;
+  const lived = clock.alive ? at - clock.asOf : 0;
+  const evaluating = clock.evaluations > 0;
+  return {
+    ...clock,
+    asOf: at,
+    aliveMs: clock.aliveMs + lived,
+    chargedMs: clock.chargedMs + (evaluating || clock.providerWait ? 0 : lived),
+    evaluatingMs: clock.evaluatingMs + (evaluating ? lived : 0),
+  };
+}
+
+export interface TimeLeft {
+  budgetMs: number;
+  capMs: number;
+}
+
+/** Infinite for a budget of 0, which means none. */
+export function timeLeft(clock: Clock, budgetSeconds: number, at: number): TimeLeft {
+  const { chargedMs, aliveMs } = advance(clock, at);
+  const totalMs = budgetSeconds * 1000 || Number.POSITIVE_INFINITY;
+  return { budgetMs: Math.max(0, totalMs - chargedMs), capMs: Math.max(0, WALL_CLOCK_FACTOR * totalMs - aliveMs) };
+}

@@ -1,0 +1,107 @@
+import { constants, mkdir, open } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { opaqueName, syncFolder } from '../support/files.js';
+import { now } from '../support/time.js';
+import { type Conditions, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
+import { journalPath, readJournal } from './read.js';
+import { apply, type TaskState } from './state.js';
+
+/** Runs a write, and may run it again, for instance once a full disk has room. */
+export type Persist = <T>(write: () => Promise<T>) => Promise<T>;
+export type JournalListener = (event: TaskEvent, state: TaskState) => void;
+
+/** One task's record. Only the process that holds the batch's lock may open one. */
+export class Journal {
+  private readonly listeners = new Set<JournalListener>();
+  private writing: Promise<void> = Promise.resolve();
+  private unwritten: string[] = [];
+
+  private constructor(
+    readonly folder: string,
+    private current: TaskState,
+    /** Up to the end of the last whole event, without its newline. */
+    private soundBytes: number,
+    private readonly persist: Persist,
+  ) {}
+
+  /** Opens a task's journal, or starts it. */
+  static async open(
+    folder: string,
+    fresh: { task: string; conditions: Conditions },
+    persist: Persist = (write) => write(),
+  ): Promise<Journal> {
+    const { state, soundBytes } = await readJournal(folder);
+    if (state) return new Journal(folder, state, soundBytes, persist);
+    const first: TaskEvent = { type: 'created', at: now(), live_id: opaqueName(), ...fresh };
+    const journal = new Journal(folder, apply(undefined, first), 0, persist);
+    await persist(() => mkdir(folder, { recursive: true }));
+    await journal.write(first);
+    await Promise.all([syncFolder(folder), syncFolder(dirname(folder))]);
+    return journal;
+  }
+
+  /** Includes events that are still on their way to the disk. Use `durableState` for what is told to others. */
+  get state(): TaskState {
+    return this.current;
+  }
+
+  async durableState(): Promise<TaskState> {
+    const state = this.current;
+    await this.writing;
+    return state;
+  }
+
+  /** Takes effect at once, and resolves when it is on the disk. After a failed write every later one fails too. */
+  append(event: NewEvent): Promise<void> {
+    const whole = { ...event, at: event.at ?? now() };
+    this.current = apply(this.current, whole);
+    const written = this.write(whole);
+    for (const listener of this.listeners) listener(whole, this.current);
+    return written;
+  }
+
+  /** Appends without waiting. A failure shows at the next write that is waited for. */
+  note(event: NewEvent): void {
+    this.append(event).catch(() => undefined);
+  }
+
+  /** Raises a flag, unless the same one stands or its code has been used often. */
+  flag(code: string, message: string): void {
+    const raised = this.current.flags.filter((flag) => flag.code === code);
+    if (raised.length < 20 && !raised.some((flag) => flag.message === message)) {
+      this.note({ type: 'flag', code, message });
+    }
+  }
+
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: JournalListener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  private write(event: TaskEvent): Promise<void> {
+    const { type, at, ...rest } = event;
+    this.unwritten.push(JSON.stringify({ v: FORMAT_VERSION, type, at, ...rest }));
+    this.writing = this.writing.then(async () => {
+      const lines = this.unwritten.splice(0);
+      if (lines.length > 0) await this.persist(() => this.writeLines(lines));
+    });
+    return this.writing;
+  }
+
+  /** Writes over whatever a crash or a failed write left after the last whole event. */
+  private async writeLines(lines: string[]): Promise<void> {
+    const bytes = Buffer.from(`${this.soundBytes > 0 ? '\n' : ''}${lines.join('\n')}\n`);
+    const file = await open(journalPath(this.folder), constants.O_WRONLY | constants.O_CREAT);
+    try {
+      if ((await file.stat()).size > this.soundBytes + 1) await file.truncate(this.soundBytes);
+      for (let done = 0; done < bytes.length; ) {
+        done += (await file.write(bytes, done, bytes.length - done, this.soundBytes + done)).bytesWritten;
+      }
+      await file.datasync();
+      this.soundBytes += bytes.length - 1;
+    } finally {
+      await file.close();
+    }
+  }
+}

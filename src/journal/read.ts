@@ -1,0 +1,47 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { UsageError } from '../support/errors.js';
+import { unlessMissing } from '../support/files.js';
+import { tryJson } from '../support/lines.js';
+import { eventSchema, FORMAT_VERSION } from './events.js';
+import { apply, type TaskState } from './state.js';
+
+export function journalPath(taskFolder: string): string {
+  return join(taskFolder, 'journal.jsonl');
+}
+
+export function refuseNewerFormat(version: unknown, path: string): void {
+  if (typeof version !== 'number' || version <= FORMAT_VERSION) return;
+  throw new UsageError(
+    `${path} has format ${version}, and this release reads up to format ${FORMAT_VERSION}.`,
+    'Upgrade naturebench-harness. Nothing was changed.',
+  );
+}
+
+/** The state of a task, and how many bytes of its journal are whole. A crash can leave the last line torn. */
+export async function readJournal(taskFolder: string): Promise<{ state?: TaskState; soundBytes: number }> {
+  const path = journalPath(taskFolder);
+  const bytes = (await unlessMissing(readFile(path))) ?? Buffer.alloc(0);
+  let state: TaskState | undefined;
+  let soundBytes = 0;
+  for (let start = 0, line = 1; start < bytes.length; line += 1) {
+    const newline = bytes.indexOf('\n', start);
+    const end = newline < 0 ? bytes.length : newline;
+    const text = bytes.toString('utf8', start, end).trim();
+    start = end + 1;
+    if (!text) continue;
+    const json = tryJson(text);
+    if (json === undefined && start >= bytes.length) break;
+    refuseNewerFormat((json as { v?: unknown } | undefined)?.v, path);
+    const event = eventSchema.safeParse(json);
+    if (!event.success || (!state && event.data.type !== 'created')) {
+      throw new UsageError(
+        `${path} is damaged at line ${line}.`,
+        'Restore or mend the line, or start that task again with --force-fresh, which archives its folder.',
+      );
+    }
+    state = apply(state, event.data);
+    soundBytes = end;
+  }
+  return { state, soundBytes };
+}

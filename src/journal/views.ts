@@ -1,0 +1,27 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { exists, unlessMissing, writeAtomic } from '../support/files.js';
+import { resultOf, submissionLine } from './result.js';
+import type { TaskState } from './state.js';
+
+/** Brings the files that show a task's journal up to date. One that is up to date is not touched. */
+export async function writeTaskViews(folder: string, state: TaskState, live?: { at: number }): Promise<void> {
+  const views: Record<string, string> = {};
+  if (state.attempts.length > 0) {
+    views['submissions.jsonl'] = state.attempts.map((each) => `${JSON.stringify(submissionLine(each))}\n`).join('');
+  }
+  if (state.session) views[`${state.conditions.agent}_session_id.txt`] = state.session;
+  const result = resultOf(state, live);
+  // As in the Python harness, the file appears when a run has ended, and scripts take it as that sign.
+  if (state.finished || state.fault || state.runs.some((run) => run.ending) || (await hasResult(folder))) {
+    views['result.json'] = `${JSON.stringify(result, null, 2)}\n`;
+  }
+  for (const [name, content] of Object.entries(views)) {
+    const path = join(folder, name);
+    if ((await unlessMissing(readFile(path, 'utf8'))) !== content) await writeAtomic(path, content);
+  }
+}
+
+function hasResult(folder: string): Promise<boolean> {
+  return exists(join(folder, 'result.json'));
+}

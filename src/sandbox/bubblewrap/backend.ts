@@ -1,0 +1,95 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { OncePerKey } from '../../support/async.js';
+import type { Env } from '../../support/env.js';
+import { Fault, messageOf, type Problem } from '../../support/errors.js';
+import { which } from '../../support/which.js';
+import { hostEnvironment } from '../host-environment.js';
+import type { Backend, BackendNeeds, EnvironmentBase, HostEnvironment, Sandbox, SandboxSpec } from '../sandbox.js';
+import { bubblewrapCommand } from './arguments.js';
+import { BubblewrapSandbox, runningSandboxes } from './process.js';
+
+const NO_NAMESPACES =
+  'It needs unprivileged user namespaces. On Ubuntu 24.04 and later, load the bwrap-userns-restrict profile of the ' +
+  'apparmor-profiles package, or use --sandbox docker.';
+
+/** The embedded back end: no daemon and no images, but the host's own programs, read-only. */
+export class BubblewrapBackend implements Backend {
+  readonly name = 'bubblewrap';
+  private readonly python = new OncePerKey<HostEnvironment>();
+
+  constructor(private readonly env: Env) {}
+
+  async check(needs: BackendNeeds): Promise<Problem[]> {
+    const problems: Problem[] = [];
+    const needsDocker = (message: string): number => problems.push({ message, remedy: 'Use --sandbox docker.' });
+    if (needs.images) needsDocker(`Bubblewrap has no images, and ${needs.images}.`);
+    if (needs.limits.cpus || needs.limits.memoryBytes) needsDocker('Bubblewrap cannot enforce --cpus or --memory.');
+    if (needs.sidecar) needsDocker('Bubblewrap cannot join the Docker network of --proxy-mode sidecar.');
+    await this.prepare().catch((error) => problems.push({ message: messageOf(error), remedy: 'Install Python 3.' }));
+    const bwrap = await which('bwrap', this.env);
+    if (!bwrap) {
+      const remedy = 'Install it: sudo apt-get install bubblewrap (or dnf, pacman or zypper).';
+      return [...problems, { message: 'Bubblewrap is not installed.', remedy }];
+    }
+    const trial = ['--unshare-all', '--unshare-user', '--ro-bind', '/', '/', '--proc', '/proc', '/bin/sh', '-c', ':'];
+    const { failed, stderr } = await execa(bwrap, trial, { env: {}, extendEnv: false, reject: false });
+    if (failed) problems.push({ message: `Bubblewrap cannot start a sandbox: ${stderr}.`, remedy: NO_NAMESPACES });
+    return problems;
+  }
+
+  prepare(): Promise<HostEnvironment> {
+    return this.python.get('', () => hostEnvironment('python3', this.env));
+  }
+
+  async identify(): Promise<EnvironmentBase> {
+    return (await this.prepare()).base;
+  }
+
+  async isPrepared(): Promise<boolean> {
+    return true;
+  }
+
+  async start(spec: SandboxSpec): Promise<Sandbox> {
+    const bwrap = await which('bwrap', this.env);
+    if (!bwrap || spec.environment.kind !== 'host') {
+      throw new Fault('sandbox', 'Bubblewrap is missing, or was given an image.', { retryable: false });
+    }
+    const { args, env } = await bubblewrapCommand(spec, spec.environment, this.env);
+    const logFile = join(spec.scratch, 'sandbox.log');
+    const log = await open(logFile, 'w');
+    try {
+      // Detached: the sandbox outlives the harness, and a Ctrl-C reaches only the harness.
+      const child = spawn(bwrap, args, { env, detached: true, stdio: ['ignore', log.fd, log.fd] });
+      const exit = new Promise<number | null>((resolve) => child.once('exit', resolve));
+      await once(child, 'spawn');
+      return new BubblewrapSandbox(spec.id, child.pid as number, { exit, logFile });
+    } catch (error) {
+      throw new Fault('sandbox', `Bubblewrap did not start: ${messageOf(error)}`, { cause: error });
+    } finally {
+      await log.close();
+    }
+  }
+
+  async find(id: string): Promise<Sandbox | undefined> {
+    return runningSandboxes().find(({ sandbox }) => sandbox.id === id)?.sandbox;
+  }
+
+  async list(owner: string): Promise<Sandbox[]> {
+    return runningSandboxes().flatMap((found) => (found.owner === owner ? [found.sandbox] : []));
+  }
+
+  /** All that a sandbox can change is in its mounts and its scratch folder. */
+  async carryOver(): Promise<undefined> {
+    return undefined;
+  }
+
+  async forget(): Promise<void> {}
+
+  async pruneImages(): Promise<number> {
+    return 0;
+  }
+}

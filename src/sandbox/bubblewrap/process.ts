@@ -1,0 +1,82 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { pause } from '../../support/time.js';
+import { readUntrusted } from '../../support/untrusted.js';
+import type { Sandbox, SandboxExit } from '../sandbox.js';
+import { ID_LABEL, OWNER_LABEL } from './arguments.js';
+
+/** A sandbox as its outer `bwrap` process, which ends only when every process inside has. */
+export class BubblewrapSandbox implements Sandbox {
+  constructor(
+    readonly id: string,
+    private readonly pid: number,
+    /** Known only to the harness that started it. */
+    private readonly own?: { exit: Promise<number | null>; logFile: string },
+  ) {}
+
+  async isAlive(): Promise<boolean> {
+    return labelsOf(this.pid)?.id === this.id;
+  }
+
+  async wait(): Promise<SandboxExit> {
+    if (this.own) return { code: await this.own.exit, outOfMemory: false };
+    while (await this.isAlive()) await pause(50);
+    return { code: null, outOfMemory: false };
+  }
+
+  async kill(): Promise<void> {
+    // Killing PID 1 ends the sandbox. Killing `bwrap` would only orphan it.
+    while (await this.isAlive()) {
+      for (const pid of processIds()) if (parentOf(pid) === this.pid) killQuietly(pid);
+      await pause(20);
+    }
+  }
+
+  remove(): Promise<void> {
+    return this.kill();
+  }
+
+  async output(): Promise<string> {
+    return (this.own && (await readUntrusted(this.own.logFile, 2000))?.text.trim()) ?? '';
+  }
+}
+
+/** The running sandboxes that bear our labels. */
+export function runningSandboxes(): { owner: string; sandbox: Sandbox }[] {
+  return processIds().flatMap((pid) => {
+    const labels = labelsOf(pid);
+    // For a moment the inner process still has the outer one's command line.
+    if (!labels || labelsOf(parentOf(pid))?.id === labels.id) return [];
+    return [{ owner: labels.owner, sandbox: new BubblewrapSandbox(labels.id, pid) }];
+  });
+}
+
+function processIds(): number[] {
+  return readdirSync('/proc').map(Number).filter(Number.isInteger);
+}
+
+function readProc(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+function parentOf(pid: number): number {
+  const stat = readProc(pid, 'stat');
+  return Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[1]);
+}
+
+function labelsOf(pid: number): { id: string; owner: string } | undefined {
+  const [, , id, , owner] = readProc(pid, 'cmdline').split('\0');
+  if (!id?.startsWith(ID_LABEL) || !owner?.startsWith(OWNER_LABEL)) return undefined;
+  return { id: id.slice(ID_LABEL.length), owner: owner.slice(OWNER_LABEL.length) };
+}
+
+function killQuietly(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
+}

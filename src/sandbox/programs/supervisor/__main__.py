@@ -1,0 +1,90 @@
+"""PID 1 of an agent's sandbox: starts the agent, reaps children, and stops everything when the host cannot."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import os
+import signal
+import sys
+import time
+
+import processes
+from agent import Agent, run_setup
+from link import HostLink
+from relay import Relay
+
+TICK_S = 0.05
+STATUS_EVERY_S = 0.5
+WATCHED_SIGNALS = {signal.SIGCHLD, signal.SIGTERM}
+PR_SET_DUMPABLE = 4
+
+
+def shield() -> None:
+    """Keeps the agent, which is root as well, from ending this process or reading its memory."""
+    # The kernel delivers a signal from inside the sandbox to PID 1 only if it has a handler: `pkill python` is safe.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED_SIGNALS)
+    ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def hold_gpu(path: str) -> None:
+    """The host's lease is a lock on this file. Ours lasts as long as the sandbox, even if the host dies."""
+    if os.path.exists(path):
+        fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def watch(agent: Agent, link: HostLink) -> str:
+    """Returns why the run is over."""
+    next_status = 0.0
+    while True:
+        received = signal.sigtimedwait(WATCHED_SIGNALS, TICK_S)
+        if received and received.si_signo == signal.SIGTERM and received.si_pid == 0:
+            return "terminated"  # Only a sender outside the sandbox has no process id in here.
+        agent.reap()
+        if agent.exit_code is not None:
+            return "exited"
+        reason = link.reason_to_stop()
+        if reason:
+            return reason
+        if time.monotonic() >= next_status:
+            next_status = time.monotonic() + STATUS_EVERY_S
+            link.report_alive(agent.age_ms(), len(processes.jobs(agent.pid)))
+
+
+def main() -> None:
+    if os.getpid() != 1:
+        sys.exit("The supervisor stops every process that it can see, so it runs only as PID 1 of a sandbox.")
+    root = sys.argv[1]
+    shield()
+    hold_gpu(f"{root}/gpu.lock")
+    link = HostLink(f"{root}/control/control.sock", f"{root}/spool")
+    link.greet(Relay(f"{root}/control/http.sock").start())
+    order = link.next_order()
+    if order["type"] == "setup":
+        link.send({"type": "setup_done", "error": run_setup(order)})
+        order = link.next_order()
+    helpers = processes.ids()
+    link.begin(order)
+    agent = Agent(order, link.output)
+    processes.ignore(helpers)
+    reason = watch(agent, link)
+    age_ms = agent.age_ms()
+    left_running = processes.commands() if reason == "exited" else []
+    processes.stop_all(agent.reap)
+    agent.drain()
+    link.finish(
+        {
+            "type": "exit",
+            "reason": reason,
+            "code": agent.exit_code,
+            "age_ms": age_ms,
+            "left_running": left_running,
+            "out_of_memory": processes.memory_ran_out(),
+            "start_error": agent.start_error,
+        }
+    )
+    os._exit(0)
+
+
+main()

@@ -1,0 +1,121 @@
+"""The agent's process: its files, its standard streams and its exit."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import shlex
+import shutil
+import signal
+import sys
+import threading
+import time
+from typing import Any, Callable
+
+SHIM_FOLDER = "/tmp/.harness-bin"
+CHUNK_BYTES = 65536
+
+
+def spawn(argv: list[str], env: dict[str, str], streams: tuple[int, int, int]) -> int:
+    program = shutil.which(argv[0], path=env.get("PATH"))
+    if program is None:
+        raise FileNotFoundError(f"{argv[0]} is not an executable program in the sandbox")
+    actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(streams)]
+    return os.posix_spawn(
+        program,
+        argv,
+        env,
+        file_actions=actions,
+        setsid=True,
+        setsigmask=[],
+        setsigdef=[signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGQUIT],
+    )
+
+
+def run_setup(order: dict[str, Any]) -> str | None:
+    """Runs shell commands off the clock. Returns the end of their output if they fail."""
+    with open(os.memfd_create("setup"), "w+b") as log, open(os.devnull) as nothing:
+        streams = (nothing.fileno(), log.fileno(), log.fileno())
+        _, status = os.waitpid(spawn(["/bin/sh", "-c", order["script"]], dict(os.environ), streams), 0)
+        log.seek(0)
+        return log.read()[-4000:].decode(errors="replace") if status else None
+
+
+def write_file(path: str, content: str, mode: int = 0o600) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
+        file.write(content)
+
+
+def agent_env(added: dict[str, str]) -> dict[str, str]:
+    env = {**os.environ, **added}
+    if shutil.which("python", path=env.get("PATH")) is None:
+        # Task briefs say `python`, which many systems lack.
+        write_file(f"{SHIM_FOLDER}/python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n', 0o755)
+        env["PATH"] = f"{env.get('PATH', os.defpath)}:{SHIM_FOLDER}"
+    return env
+
+
+def feed(pipe: int, text: str) -> None:
+    with contextlib.suppress(OSError), open(pipe, "wb") as stream:
+        stream.write(text.encode())
+
+
+def pump(pipe: int, stream: str, output: Callable[[str, bytes], None]) -> None:
+    for chunk in iter(lambda: os.read(pipe, CHUNK_BYTES), b""):
+        output(stream, chunk)
+
+
+class Agent:
+    def __init__(self, order: dict[str, Any], output: Callable[[str, bytes], None]) -> None:
+        self.pid = -1
+        self.exit_code: int | None = None
+        self.start_error: str | None = None
+        self._born = time.monotonic()
+        self._pumps: list[threading.Thread] = []
+        try:
+            self._start(order, output)
+        except (OSError, ValueError) as error:
+            self.exit_code = 127
+            self.start_error = str(error)
+
+    def _start(self, order: dict[str, Any], output: Callable[[str, bytes], None]) -> None:
+        for path, content in order["files"].items():
+            write_file(path, content)
+        os.chdir(order["cwd"])
+        stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
+        self.pid = spawn(order["argv"], agent_env(order["env"]), (stdin[0], stdout[1], stderr[1]))
+        for end in (stdin[0], stdout[1], stderr[1]):
+            os.close(end)
+        # When memory runs out, the kernel should take one of the agent's processes and not this one.
+        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
+            score.write("500")
+        if order["max_processes"]:
+            with contextlib.suppress(OSError, ValueError):
+                resource.prlimit(self.pid, resource.RLIMIT_NPROC, (order["max_processes"], order["max_processes"]))
+        threading.Thread(target=feed, args=(stdin[1], order["stdin"]), daemon=True).start()
+        for pipe, stream in ((stdout[0], "stdout"), (stderr[0], "stderr")):
+            self._pumps.append(threading.Thread(target=pump, args=(pipe, stream, output), daemon=True))
+            self._pumps[-1].start()
+
+    def age_ms(self) -> int:
+        return round((time.monotonic() - self._born) * 1000)
+
+    def reap(self) -> bool:
+        """Collects every child that has ended. Returns whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if pid == self.pid:
+                self.exit_code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+
+    def drain(self) -> None:
+        for thread in self._pumps:
+            thread.join(timeout=5)

@@ -1,0 +1,76 @@
+"""What runs in the sandbox besides the supervisor."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from typing import Callable, NamedTuple
+
+POLITE_WAIT_S = 0.25
+LAUNCH_TICKS = os.sysconf("SC_CLK_TCK")
+
+_ignored: set[int] = set()
+
+
+class Process(NamedTuple):
+    pid: int
+    group: int
+    started: int
+
+
+def read(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return file.read(4096).decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def living() -> list[Process]:
+    found = []
+    for name in os.listdir("/proc"):
+        if name.isdigit() and name != "1" and int(name) not in _ignored:
+            fields = read(f"/proc/{name}/stat").rpartition(")")[2].split()
+            if fields and fields[0] != "Z":
+                found.append(Process(int(name), int(fields[2]), int(fields[19])))
+    return found
+
+
+def ids() -> set[int]:
+    return {process.pid for process in living()}
+
+
+def ignore(pids: set[int]) -> None:
+    """Leaves processes that are not the agent's, such as a proxy, out of every list."""
+    _ignored.update(pids)
+
+
+def jobs(agent_pid: int) -> list[Process]:
+    """The agent's commands: everything but the agent and what its launcher started in its first second."""
+    everything = living()
+    launched = next((process.started for process in everything if process.pid == agent_pid), 0) + LAUNCH_TICKS
+    return [process for process in everything if process.group != agent_pid or process.started > launched]
+
+
+def commands() -> list[str]:
+    lines = (read(f"/proc/{process.pid}/cmdline").replace("\0", " ").strip()[:200] for process in living()[:10])
+    return [line for line in lines if line]
+
+
+def stop_all(reap: Callable[[], bool]) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(-1, number)
+        deadline = time.monotonic() + POLITE_WAIT_S
+        while reap() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+
+def memory_ran_out() -> bool:
+    for path in ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"):
+        for line in read(path).splitlines():
+            if line.startswith("oom_kill ") and line != "oom_kill 0":
+                return True
+    return False

@@ -1,0 +1,71 @@
+import { chmod, lstat, readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { Fault } from '../support/errors.js';
+import { exists, opaqueName } from '../support/files.js';
+import { programPath } from './launch.js';
+import type { Backend, Environment } from './sandbox.js';
+
+export interface ReclaimContext {
+  backend: Backend;
+  environment: Environment;
+  owner: string;
+  /** An opaque folder of the host's user. */
+  workFolder: string;
+}
+
+/** Makes what a sandbox wrote readable for the host's user. A sandbox does it, so the agent may still be running. */
+export async function reclaim(context: ReclaimContext, folders: readonly string[]): Promise<void> {
+  const id = opaqueName();
+  const scratch = join(context.workFolder, `reclaim-${id}`);
+  const mounts = folders.map((host, index) => ({ host, path: `/reclaim/${index}`, writable: true }));
+  const sandbox = await context.backend.start({
+    id,
+    owner: context.owner,
+    environment: context.environment,
+    program: { folder: programPath('reclaim'), args: ['/reclaim/owner', ...mounts.map((mount) => mount.path)] },
+    mounts: [{ host: context.workFolder, path: '/reclaim/owner' }, ...mounts],
+    scratch,
+    network: 'none',
+  });
+  try {
+    if ((await sandbox.wait()).code !== 0) {
+      throw new Fault('sandbox', `The sandbox's files could not be handed over: ${await sandbox.output()}`);
+    }
+  } finally {
+    await sandbox.remove();
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/**
+ * For a folder whose sandbox has ended: opens up what is ours, and clears set-id bits, which would lend our rights to
+ * others. Returns whether anything belongs to another user, and so needs `reclaim`.
+ */
+export async function tidyOwnership(path: string | Buffer): Promise<boolean> {
+  const stats = await lstat(path).catch(() => undefined);
+  if (!stats || stats.isSymbolicLink()) return false;
+  if (stats.uid !== process.getuid?.() && process.getuid?.() !== 0) return true;
+  const wanted = stats.isDirectory() ? (stats.mode & 0o7777) | 0o700 : (stats.mode & 0o777) | 0o400;
+  if (wanted !== (stats.mode & 0o7777)) await chmod(path, wanted);
+  if (!stats.isDirectory()) return false;
+  for (const name of await readdir(path, { encoding: 'buffer' })) {
+    if (await tidyOwnership(Buffer.concat([Buffer.from(path), Buffer.from('/'), name]))) return true;
+  }
+  return false;
+}
+
+/** Makes folders that an ended sandbox wrote the host user's own, so that they can be read, moved and removed. */
+export async function takeBack(context: ReclaimContext, folders: readonly string[]): Promise<void> {
+  const foreign: string[] = [];
+  for (const folder of folders) if (await tidyOwnership(folder)) foreign.push(folder);
+  if (foreign.length === 0) return;
+  await reclaim(context, foreign);
+  for (const folder of foreign) await tidyOwnership(folder);
+}
+
+/** Removes a folder of the host's, with whatever an ended sandbox left below it. */
+export async function removeWritten(context: Omit<ReclaimContext, 'workFolder'>, folder: string): Promise<void> {
+  if (!(await exists(folder))) return;
+  await takeBack({ ...context, workFolder: dirname(folder) }, [folder]);
+  await rm(folder, { recursive: true, force: true });
+}

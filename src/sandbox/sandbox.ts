@@ -1,0 +1,153 @@
+import type { Gpu } from '../gpu/discovery.js';
+import type { Problem } from '../support/errors.js';
+
+/** The files and interpreters that a sandbox starts from. */
+export type Environment = ImageEnvironment | HostEnvironment;
+
+export interface ImageEnvironment {
+  kind: 'image';
+  id: string;
+  /** The image that it derives from. */
+  base: EnvironmentBase;
+  /** `steps`: the build failed, and the Dockerfile's steps were run in a container. */
+  made: 'as_is' | 'build' | 'steps';
+}
+
+/** The host's system folders and one Python installation, read-only and at their own paths. */
+export interface HostEnvironment {
+  kind: 'host';
+  base: EnvironmentBase;
+  python: string;
+  folders: string[];
+  env: Record<string, string>;
+}
+
+/** Two environments with one name and different ids are different conditions for a score. */
+export interface EnvironmentBase {
+  name: string;
+  id: string;
+}
+
+export interface EnvironmentRequest {
+  /** The image to start from. It stands in for the official base image in a Dockerfile's `FROM`. */
+  image: string;
+  dockerfile?: { path: string; packageDir: string };
+}
+
+export interface PrepareOptions {
+  logFile: string;
+  timeoutMs: number;
+  route: OutboundRoute;
+  /** Shown, but not leased, to Dockerfile steps that fail without one. */
+  gpu?: Gpu;
+  signal: AbortSignal;
+  onProgress(detail: string): void;
+}
+
+/** How a sandbox with a network reaches the outside. */
+export interface OutboundRoute {
+  /** A network of the engine's to join, in place of its default one. */
+  network?: string;
+  env: Record<string, string>;
+  mounts: Mount[];
+  /** Shell commands that must succeed before anything else runs. */
+  setup?: string;
+}
+
+export interface Mount {
+  host: string;
+  path: string;
+  writable?: boolean;
+}
+
+export interface ResourceLimits {
+  cpus?: number;
+  memoryBytes?: number;
+  processes?: number;
+}
+
+/** A Python program of the harness's own, which is PID 1 of a sandbox. */
+export interface Program {
+  /** A host folder that holds `__main__.py`. */
+  folder: string;
+  /** Runs with the environment's packages and activation scripts, and not on the standard library alone. */
+  activated?: boolean;
+  args: string[];
+}
+
+export interface SandboxSpec {
+  /** The label by which it is found again. */
+  id: string;
+  /** The label of whatever it belongs to, for cleaning up. */
+  owner: string;
+  environment: Environment;
+  program: Program;
+  mounts: Mount[];
+  /** Visible in process lists and to the engine: no secrets. */
+  env?: Record<string, string>;
+  /** An opaque host folder, where a back end may keep the sandbox's `/tmp` and home folder. */
+  scratch: string;
+  network: 'none' | 'open' | { join: string };
+  gpu?: Gpu;
+  limits?: ResourceLimits;
+  /** Host folders to cover up if they lie inside the folders of a host environment. */
+  hidden?: string[];
+}
+
+export interface SandboxExit {
+  /** Null when it cannot be known. */
+  code: number | null;
+  outOfMemory: boolean;
+}
+
+export interface Sandbox {
+  readonly id: string;
+  isAlive(): Promise<boolean>;
+  /** Resolves when no process is left. Rejects with a Fault when the back end stops answering. */
+  wait(): Promise<SandboxExit>;
+  /** Ends every process at once. What the sandbox wrote is kept. */
+  kill(): Promise<void>;
+  /** Kills it and forgets it. */
+  remove(): Promise<void>;
+  /** The end of what PID 1 printed. */
+  output(): Promise<string>;
+}
+
+export interface BackendNeeds {
+  gpus: boolean;
+  limits: ResourceLimits;
+  /** Why real images are needed, if they are: a phrase such as "x is a catalogue task". */
+  images?: string;
+  /** Tasks' and evaluators' images. One that is missing must be possible to build or pull. */
+  imageNames: string[];
+  sidecar?: { container: string; network: string };
+}
+
+export interface Backend {
+  readonly name: string;
+  /** Everything that would keep it from meeting these needs. */
+  check(needs: BackendNeeds): Promise<Problem[]>;
+  /** Makes the environment, or finds it in the cache. */
+  prepare(request: EnvironmentRequest, options: PrepareOptions): Promise<Environment>;
+  /** What an environment of this base name would start from today; undefined if that has yet to be built or pulled. */
+  identify(name: string): Promise<EnvironmentBase | undefined>;
+  /** Whether `prepare` would have nothing to build or pull. */
+  isPrepared(request: EnvironmentRequest): Promise<boolean>;
+  start(spec: SandboxSpec): Promise<Sandbox>;
+  find(id: string): Promise<Sandbox | undefined>;
+  list(owner: string): Promise<Sandbox[]>;
+  /**
+   * The environment for a successor of the stopped sandbox `id`, holding what was installed in it. `key` names the
+   * line of sandboxes. Undefined when nothing was kept, or when it is all in the scratch folder.
+   */
+  carryOver(key: string, id: string, environment: Environment): Promise<Environment | undefined>;
+  /** Drops what `carryOver` kept. */
+  forget(key: string): Promise<void>;
+  /** Removes the cached task images that nothing uses, and gives their number. */
+  pruneImages(): Promise<number>;
+}
+
+/** Where the harness's own files appear in a sandbox. The name does not give the benchmark away. */
+export const HARNESS_ROOT = '/opt/harness';
+export const SANDBOX_HOME = '/root';
+export const SANDBOX_HOSTNAME = 'sandbox';

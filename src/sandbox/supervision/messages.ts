@@ -1,0 +1,62 @@
+import { z } from 'zod';
+
+const outputSchema = z.object({
+  type: z.literal('output'),
+  stream: z.enum(['stdout', 'stderr']),
+  /** Bytes of this stream that came before, by which a repeated record is known. */
+  offset: z.number().int().nonnegative(),
+  at: z.number(),
+  data: z.string().transform((text) => Buffer.from(text, 'base64')),
+});
+
+const exitSchema = z.object({
+  type: z.literal('exit'),
+  /** `exited`, a reason of the supervisor's own, or the one that the host gave. */
+  reason: z.string(),
+  code: z.number().nullable(),
+  age_ms: z.number(),
+  left_running: z.array(z.string()),
+  out_of_memory: z.boolean(),
+  start_error: z.string().nullable(),
+  /** Whether a harness was there at the time. */
+  attended: z.boolean(),
+});
+
+export const messageSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('hello'), port: z.number().int() }),
+  z.object({ type: z.literal('return'), secret: z.string() }),
+  z.object({ type: z.literal('setup_done'), error: z.string().nullable() }),
+  z.object({ type: z.literal('alive'), age_ms: z.number(), jobs: z.number() }),
+  outputSchema,
+  exitSchema,
+]);
+
+/** What a supervisor tells the host. */
+export type Message = z.infer<typeof messageSchema>;
+export type Output = z.infer<typeof outputSchema>;
+export type AgentExit = z.infer<typeof exitSchema>;
+
+/** What the supervisor needs to keep the deadline by itself, should the host go away. */
+export interface ClockOrder {
+  left_ms: number;
+  cap_left_ms: number;
+  evaluating: boolean;
+}
+
+export interface StartOrder {
+  argv: readonly string[];
+  env: Record<string, string>;
+  stdin: string;
+  files: Record<string, string>;
+  cwd: string;
+  max_processes: number | null;
+  orphan_grace_ms: number;
+  clock: ClockOrder;
+}
+
+/** What the host tells a supervisor. */
+export type Order =
+  | { type: 'setup'; script: string }
+  | ({ type: 'start'; secret: string } & StartOrder)
+  | ({ type: 'clock' } & ClockOrder)
+  | { type: 'stop'; reason: string };

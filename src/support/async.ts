@@ -1,0 +1,34 @@
+export interface Deferred<T> {
+  promise: Promise<T>;
+  resolve(value: T): void;
+}
+
+export function deferred<T = void>(): Deferred<T> {
+  let resolve: (value: T) => void = () => undefined;
+  const promise = new Promise<T>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}
+
+/** Shares one piece of work per key among its callers. A failure is forgotten, so that the next call tries again. */
+export class OncePerKey<T> {
+  private readonly results = new Map<string, Promise<T>>();
+
+  get(key: string, work: () => Promise<T>): Promise<T> {
+    let result = this.results.get(key);
+    if (!result) {
+      result = work();
+      this.results.set(key, result);
+      result.catch(() => this.results.delete(key));
+    }
+    return result;
+  }
+}
+
+/** Calls `listener` when the signal aborts, or now if it has. Returns the function that cancels this. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.aborted) listener();
+  else signal.addEventListener('abort', listener, { once: true });
+  return () => signal.removeEventListener('abort', listener);
+}

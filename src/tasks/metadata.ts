@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { parseWith, readUserJson } from '../support/parse.js';
+
+const metricSchema = z.object({
+  name: z.string().nullish(),
+  is_primary: z.unknown().optional(),
+  metric_direction: z.unknown().optional(),
+  sota_score: z.unknown().optional(),
+});
+
+const entrySchema = z.object({
+  dataset_name: z.string().nullish(),
+  instance_name: z.string().nullish(),
+  metrics: z.array(metricSchema).nullish(),
+});
+export type PerformanceEntry = z.infer<typeof entrySchema>;
+
+const severitySchema = z.object({ gpu_compute: z.object({ severity: z.string().trim().toLowerCase() }) });
+
+const metadataSchema = z.object({
+  performance_entries: z.array(entrySchema),
+  compute_resource_requirements: severitySchema.optional().catch(undefined),
+});
+
+export interface Metadata {
+  entries: PerformanceEntry[];
+  needsNoGpu: boolean;
+}
+
+/** The little of a package's `metadata.json` that the harness uses. */
+export async function readMetadata(path: string): Promise<Metadata> {
+  const metadata = parseWith(metadataSchema, await readUserJson(path), path);
+  return {
+    entries: metadata.performance_entries,
+    needsNoGpu: metadata.compute_resource_requirements?.gpu_compute.severity === 'none',
+  };
+}

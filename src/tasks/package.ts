@@ -1,0 +1,66 @@
+import { readdir, realpath } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { type Problem, UsageError } from '../support/errors.js';
+import { exists, isFile, isFolder, isInside } from '../support/files.js';
+import { parseWith, readUserYaml } from '../support/parse.js';
+import { CATALOGUE, type Group } from './catalogue.js';
+import { type PerformanceEntry, readMetadata } from './metadata.js';
+
+const settingsSchema = z.strictObject({
+  gpu: z.enum(['none', 'low', 'high']).nullish(),
+  image: z.string().trim().min(1).nullish(),
+});
+const GROUP_OF_NEED = { none: 'cpu', low: 'gpu_low', high: 'gpu_high' } as const;
+
+export interface TaskPackage {
+  /** With no link in it. */
+  folder: string;
+  group: Group;
+  /** The image that `task.yaml` asks for. */
+  image?: string;
+  dockerfile?: string;
+  entries: PerformanceEntry[];
+  /** Paths inside the package. */
+  paper: { pdf?: string; text?: string };
+}
+
+/** Throws a UsageError that lists everything that is wrong with the package. */
+export async function readPackage(name: string, path: string, dockerfileName: string): Promise<TaskPackage> {
+  if (!(await isFolder(path))) throw new UsageError(`The package of ${name} is missing: there is no folder ${path}.`);
+  const folder = await realpath(path);
+  const problems: Problem[] = [];
+  const collect = (error: unknown): undefined => {
+    if (!(error instanceof UsageError)) throw error;
+    problems.push(...error.problems);
+  };
+  const metadata = await readMetadata(join(path, 'metadata.json')).catch(collect);
+  const settings = await readSettings(join(path, 'task.yaml')).catch(collect);
+  for (const part of ['problem/README.md', 'evaluation/evaluator.py']) {
+    if (!(await isFile(join(path, part)))) problems.push({ message: `${join(path, part)} does not exist.` });
+  }
+  const problem = await realpath(join(folder, 'problem')).catch(() => undefined);
+  if (problem && isInside(join(folder, 'evaluation'), problem)) {
+    problems.push({ message: `${join(path, 'problem')} is a link that would show the agent the hidden data.` });
+  }
+  if (!metadata || !settings || problems.length > 0) throw new UsageError(problems);
+
+  const dockerfile = join(folder, 'environment', dockerfileName);
+  const ownGroup = GROUP_OF_NEED[settings.gpu ?? (metadata.needsNoGpu ? 'none' : 'low')];
+  return {
+    folder,
+    group: CATALOGUE.get(name)?.group ?? ownGroup,
+    image: settings.image ?? undefined,
+    dockerfile: (await isFile(dockerfile)) ? dockerfile : undefined,
+    entries: metadata.entries,
+    paper: {
+      pdf: (await readdir(folder)).sort().find((file) => file.endsWith('.pdf')),
+      text: (await isFile(join(folder, 'preprocessed/text.md'))) ? 'preprocessed/text.md' : undefined,
+    },
+  };
+}
+
+async function readSettings(path: string): Promise<z.infer<typeof settingsSchema>> {
+  if (!(await exists(path))) return {};
+  return parseWith(settingsSchema, (await readUserYaml(path)) ?? {}, path, Object.keys(settingsSchema.shape));
+}

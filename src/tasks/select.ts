@@ -1,0 +1,129 @@
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, join, parse, resolve } from 'node:path';
+import { type Env, resolvePath } from '../support/env.js';
+import { type Problem, UsageError } from '../support/errors.js';
+import { exists, isFile, isFolder, unlessMissing } from '../support/files.js';
+import { didYouMean } from '../support/suggest.js';
+import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS, TASK_SETS } from './catalogue.js';
+import { readTaskList } from './task-list.js';
+
+/** A task by name. Without a folder it is a demo task, or is in the data folder, or is to be downloaded into it. */
+export interface TaskRef {
+  name: string;
+  folder?: string;
+}
+
+export interface Selection {
+  tasks: TaskRef[];
+  /** What the selection is called in the name of an output folder. */
+  label: string;
+}
+
+interface Where {
+  cwd: string;
+  env: Env;
+  dataDir: string;
+  /** Whether the dataset is one whose tasks the catalogue does not list, so that any name may be in it. */
+  otherDataset: boolean;
+}
+
+/** Names that the batch uses for itself in the output folder. */
+const RESERVED = /^(\.|batch\.|run_summary\.json|harness\.log|console\.log)/;
+
+/** The tasks that `--tasks` names: sets, case ids, list files, packages and folders of packages, each task once. */
+export async function selectTasks(words: readonly string[], where: Where): Promise<Selection> {
+  const problems: Problem[] = [];
+  const tasks = new Map<string, TaskRef>();
+  const labels: string[] = [];
+  const add = (task: TaskRef): void => {
+    const earlier = tasks.get(task.name);
+    if (RESERVED.test(task.name))
+      problems.push({ message: `A task cannot be named ${task.name}.`, remedy: 'Rename it.' });
+    else if (!earlier) tasks.set(task.name, task);
+    else if (earlier.folder !== task.folder) {
+      const places = [earlier, task].map((each) => each.folder ?? 'the built-in one');
+      problems.push({ message: `Two tasks are named ${task.name}: ${places.join(' and ')}.`, remedy: 'Rename one.' });
+    }
+  };
+  const addWord = async (word: string, origin: string, folders: string[]): Promise<void> => {
+    const found = await tasksOf(word, folders, where);
+    if (found) for (const task of found) add(task);
+    else problems.push(await unknownTask(word, origin, where));
+  };
+
+  for (const word of await splitWords(words, where)) {
+    const path = resolvePath(word, where.cwd, where.env);
+    const list = !TASK_SETS.has(word) && (await exists(path)) && !(await isFolder(path));
+    const setFile = !list && /(?:^|\/)task-set\/(\w+)\.txt$/.exec(word)?.[1]; // The Python harness's own lists.
+    labels.push(list || setFile ? parse(path).name : basename(path));
+    if (!list) {
+      await addWord(setFile || word, '--tasks', [where.cwd]);
+      continue;
+    }
+    const entries = await readTaskList(path);
+    if (entries.length === 0) problems.push({ message: `${path} lists no tasks.` });
+    for (const entry of entries) await addWord(entry.name, entry.origin, [where.cwd, dirname(path)]);
+  }
+  if (problems.length === 0 && tasks.size === 0) problems.push({ message: '--tasks names no task.' });
+  if (problems.length > 0) throw new UsageError(problems);
+  const label = labels.length > 2 ? `${labels[0]}_and_${labels.length - 1}_more` : labels.join('_');
+  return { tasks: [...tasks.values()], label };
+}
+
+/** Commas part words, unless the whole is the name of something. */
+async function splitWords(words: readonly string[], where: Where): Promise<string[]> {
+  const split: string[] = [];
+  for (const word of words) {
+    const whole = word.trim() && (await exists(resolvePath(word, where.cwd, where.env)));
+    split.push(...(whole ? [word] : word.split(',').map((part) => part.trim())));
+  }
+  return [...new Set(split.filter(Boolean))];
+}
+
+async function tasksOf(word: string, folders: string[], where: Where): Promise<TaskRef[] | undefined> {
+  const set = TASK_SETS.get(word);
+  if (set) return set.map((name) => ({ name }));
+  const isName = /^[^/~.][^/]*$/.test(word);
+  if (CATALOGUE.has(word) || DEMO_TASKS.includes(word)) return [{ name: word }];
+  if (isName && (await isFolder(join(await packagesFolder(where.dataDir), word)))) return [{ name: word }];
+  for (const base of folders) {
+    const folder = resolvePath(word, base, where.env);
+    if (await isFolder(folder)) return packagesIn(folder);
+  }
+  return isName && where.otherDataset ? [{ name: word }] : undefined;
+}
+
+/** A folder that is neither a package nor holds any counts as a package, so that its check says what it lacks. */
+async function packagesIn(folder: string): Promise<TaskRef[]> {
+  const isPackage = async (path: string): Promise<boolean> =>
+    (await isFile(join(path, 'metadata.json'))) || (await isFolder(join(path, 'problem')));
+  const refOf = (path: string): TaskRef => ({
+    name: basename(path),
+    ...(dirname(path) !== resolve(DEMO_FOLDER) && { folder: path }),
+  });
+  if (await isPackage(folder)) return [refOf(folder)];
+  const parent = await packagesFolder(folder);
+  const children: TaskRef[] = [];
+  for (const name of (await readdir(parent)).sort()) {
+    if (!name.startsWith('.') && (await isPackage(join(parent, name)))) children.push(refOf(join(parent, name)));
+  }
+  return children.length > 0 ? children : [refOf(folder)];
+}
+
+export async function packagesFolder(dataDir: string): Promise<string> {
+  return (await isFolder(join(dataDir, 'tasks'))) ? join(dataDir, 'tasks') : dataDir;
+}
+
+async function unknownTask(word: string, origin: string, where: Where): Promise<Problem> {
+  const path = resolvePath(word, where.cwd, where.env);
+  const namesIn = async (folder: string): Promise<string[]> => (await unlessMissing(readdir(folder))) ?? [];
+  const beside = (await namesIn(dirname(path))).map((name) => join(dirname(word), name));
+  const local = await namesIn(await packagesFolder(where.dataDir));
+  const known = word.includes('/')
+    ? beside
+    : [...TASK_SETS.keys(), ...CATALOGUE.keys(), ...DEMO_TASKS, ...local, ...beside];
+  return {
+    message: `${origin}: "${word}" is not a task set, a case id, a list file or a package folder.`,
+    remedy: didYouMean(word, known) ?? 'See naturebench tasks.',
+  };
+}

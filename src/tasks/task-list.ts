@@ -1,0 +1,41 @@
+import { UsageError } from '../support/errors.js';
+import { tryJson } from '../support/lines.js';
+import { readUserText } from '../support/text.js';
+
+export interface ListEntry {
+  name: string;
+  /** For messages: the file and line. */
+  origin: string;
+}
+
+/** A task list: one name, or one JSON object that holds it, a line. `#` starts a comment. */
+export async function readTaskList(path: string): Promise<ListEntry[]> {
+  const entries = new Map<string, ListEntry>();
+  for (const [index, raw] of (await readUserText(path)).split('\n').entries()) {
+    const line = raw.replace(/[\u200b\ufeff]/g, '').trim();
+    if (!line || line.startsWith('#')) continue;
+    const origin = `${path}, line ${index + 1}`;
+    const name = line.startsWith('{') ? nameInObject(line, origin) : plainName(line);
+    if (name && !entries.has(name)) entries.set(name, { name, origin });
+  }
+  return [...entries.values()];
+}
+
+/** Without a comment, or the quotes and empty cells that a spreadsheet adds. */
+function plainName(line: string): string {
+  return line
+    .replace(/\s+#.*/, '')
+    .replace(/[,;\s]+$/, '')
+    .replace(/^"(.*)"$/, '$1')
+    .trim();
+}
+
+function nameInObject(line: string, origin: string): string {
+  const object = tryJson(line) as Record<string, unknown> | undefined;
+  if (!object) throw new UsageError(`${origin} is not valid JSON.`);
+  const name = [object.task_name, object.name, object.task_file].find(
+    (each) => typeof each === 'string' && each.trim(),
+  );
+  if (typeof name !== 'string') throw new UsageError(`${origin} has no task_name, name or task_file.`);
+  return name.trim();
+}
