@@ -61,7 +61,7 @@ export async function runEvaluator(
       await sandbox.remove().catch(() => undefined);
     }
   } finally {
-    await removeWritten(setup, folder).catch(() => undefined);
+    await removeWritten({ ...setup, environment: async () => setup.environment }, folder).catch(() => undefined);
   }
 }
 

@@ -1,7 +1,5 @@
-import { basename } from 'node:path';
 import { z } from 'zod';
 import { UsageError } from '../support/errors.js';
-import { exists } from '../support/files.js';
 import { parseWith, readUserJson } from '../support/parse.js';
 import { shippedPath } from '../support/paths.js';
 import { didYouMean } from '../support/suggest.js';
@@ -36,15 +34,9 @@ export interface EvaluatorChoice {
 
 export interface EvaluatorMapping {
   choose(task: string): EvaluatorChoice;
-  notice?: string;
 }
 
 export async function readMapping(path: string): Promise<EvaluatorMapping> {
-  // The Python harness's quick start names its own copy of this file.
-  if (/^eval[_-]env[_-]mapping\.json$/.test(basename(path)) && !(await exists(path))) {
-    const notice = `${path} does not exist, so evaluators run in the environments that they have by default.`;
-    return { ...(await readMapping(SHIPPED_MAPPING)), notice };
-  }
   const mapping = parseWith(mappingSchema, withoutComments(await readUserJson(path)), path, KEYS);
   const choices = new Map<string, EvaluatorChoice>();
   for (const [name, settings] of Object.entries(mapping.environments)) {

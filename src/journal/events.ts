@@ -48,8 +48,8 @@ const runStartSchema = z.object({
   backend: z.string(),
   /** By which the run's supervisor is known again. Worthless once the run has ended. */
   secret: z.string(),
-  /** The task folder's inode, which a move keeps and a copy does not. */
-  folder: z.string(),
+  /** The task folder. A move keeps its inode, and a copy keeps neither. */
+  folder: z.object({ path: z.string(), inode: z.string() }),
   gpu: z
     .object({
       index: z.number(),
@@ -130,6 +130,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('flag', { code: z.string(), message: z.string() }),
   event('fault', { kind: z.enum(FAULT_KINDS), message: z.string(), issues: z.array(z.string()).optional() }),
   event('finished', { ending: endingSchema }),
+  /** The user has asked for a finished task to go on. */
+  event('reopened', {}),
 ]);
 
 export type TaskEvent = z.infer<typeof eventSchema>;

@@ -66,6 +66,8 @@ export interface TaskState {
   readonly flags: readonly Flag[];
   /** The fault that the task last met, until it gets under way again. */
   readonly fault?: { kind: FaultKind; message: string; issues?: string[] };
+  /** How the agent's work ended, from then on. Evaluations may still be under way. */
+  readonly outcome?: Ending;
   readonly finished?: Ending & { at: number };
 }
 
@@ -140,6 +142,7 @@ function changesOf(state: TaskState, event: Exclude<TaskEvent, { type: 'created'
         runs: runWith({ endedAt: at, ending: event.ending }),
         clock: clockWith({ alive: false, providerWait: false }),
         session: event.ending.cause === 'session_lost' ? undefined : state.session,
+        outcome: CAUSES[event.ending.cause].final ? event.ending : undefined,
         phase: CAUSES[event.ending.cause].final ? 'finishing' : undefined,
       };
     case 'evaluation_started':
@@ -181,7 +184,9 @@ function changesOf(state: TaskState, event: Exclude<TaskEvent, { type: 'created'
     case 'fault':
       return { fault: { kind: event.kind, message: event.message, issues: event.issues }, phase: undefined };
     case 'finished':
-      return { finished: { ...event.ending, at }, phase: undefined, fault: undefined };
+      return { outcome: event.ending, finished: { ...event.ending, at }, phase: undefined, fault: undefined };
+    case 'reopened':
+      return { outcome: undefined, finished: undefined };
   }
 }
 

@@ -2,14 +2,13 @@ import type { Env } from '../support/env.js';
 import { BubblewrapBackend } from './bubblewrap/backend.js';
 import type { Backend } from './sandbox.js';
 
-/** `owner` labels the sandboxes that a back end starts on its own account. */
-export async function openBackend(name: string, env: Env, owner: string): Promise<Backend> {
+export async function openBackend(name: string, env: Env): Promise<Backend> {
   if (name === 'bubblewrap') return new BubblewrapBackend(env);
   const [{ DockerBackend }, { connectEngine }] = await Promise.all([
     import('./docker/backend.js'),
     import('./docker/engine.js'),
   ]);
-  return new DockerBackend(await connectEngine(env), env, owner);
+  return new DockerBackend(await connectEngine(env), env);
 }
 
 /** Docker when an engine answers or when real images are needed, else bubblewrap, with a notice for the user. */

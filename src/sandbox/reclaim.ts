@@ -7,7 +7,8 @@ import type { Backend, Environment } from './sandbox.js';
 
 export interface ReclaimContext {
   backend: Backend;
-  environment: Environment;
+  /** Any that has Python. Asked for only when a sandbox is needed. */
+  environment(): Promise<Environment>;
   owner: string;
   /** An opaque folder of the host's user. */
   workFolder: string;
@@ -21,7 +22,7 @@ export async function reclaim(context: ReclaimContext, folders: readonly string[
   const sandbox = await context.backend.start({
     id,
     owner: context.owner,
-    environment: context.environment,
+    environment: await context.environment(),
     program: { folder: programPath('reclaim'), args: ['/reclaim/owner', ...mounts.map((mount) => mount.path)] },
     mounts: [{ host: context.workFolder, path: '/reclaim/owner' }, ...mounts],
     scratch,

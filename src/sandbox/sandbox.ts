@@ -35,6 +35,8 @@ export interface EnvironmentRequest {
 }
 
 export interface PrepareOptions {
+  /** Labels any sandbox that this starts. */
+  owner: string;
   logFile: string;
   timeoutMs: number;
   route: OutboundRoute;
@@ -125,6 +127,8 @@ export interface BackendNeeds {
 
 export interface Backend {
   readonly name: string;
+  /** Without images, every sandbox is made of the host's own programs. */
+  readonly hasImages: boolean;
   /** Everything that would keep it from meeting these needs. */
   check(needs: BackendNeeds): Promise<Problem[]>;
   /** Makes the environment, or finds it in the cache. */

@@ -1,6 +1,6 @@
-import { constants, copyFile, link, mkdir, readdir, realpath, rm, stat, symlink } from 'node:fs/promises';
+import { constants, copyFile, link, mkdir, readdir, realpath, rename, rm, stat, symlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { isInside, unlessMissing } from '../support/files.js';
+import { exists, isInside, unlessMissing } from '../support/files.js';
 import { walk } from '../support/walk.js';
 import { CATALOGUE } from './catalogue.js';
 
@@ -31,15 +31,19 @@ export async function hasOutwardLinks(folder: string): Promise<boolean> {
  * it is small. Links that lead out of the package become what they lead to. Undefined when nothing works.
  */
 export async function twinPackage(folder: string, targets: readonly string[]): Promise<string | undefined> {
+  // One that an earlier harness made may be mounted in a sandbox that still runs.
+  for (const target of targets) if (await exists(target).catch(() => false)) return target;
   for (const copyBytes of [0, COPY_BYTES]) {
     for (const target of targets) {
+      const partial = `${target}.partial`;
       try {
-        await rm(target, { recursive: true, force: true });
+        await rm(partial, { recursive: true, force: true });
         await mkdir(dirname(target), { recursive: true });
-        await twin(folder, target, { root: folder, copyBytes }, 0);
+        await twin(folder, partial, { root: folder, copyBytes }, 0);
+        await rename(partial, target);
         return target;
       } catch {
-        await rm(target, { recursive: true, force: true }).catch(() => undefined);
+        await rm(partial, { recursive: true, force: true }).catch(() => undefined);
       }
     }
   }

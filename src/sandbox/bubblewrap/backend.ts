@@ -19,6 +19,7 @@ const NO_NAMESPACES =
 /** The embedded back end: no daemon and no images, but the host's own programs, read-only. */
 export class BubblewrapBackend implements Backend {
   readonly name = 'bubblewrap';
+  readonly hasImages = false;
   private readonly python = new OncePerKey<HostEnvironment>();
 
   constructor(private readonly env: Env) {}

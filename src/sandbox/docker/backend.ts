@@ -21,14 +21,14 @@ const KEPT_REPOSITORY = 'naturebench-kept';
 
 export class DockerBackend implements Backend {
   readonly name = 'docker';
+  readonly hasImages = true;
   private readonly images: Images;
 
   constructor(
     private readonly engine: Engine,
     private readonly env: Env,
-    owner: string,
   ) {
-    this.images = new Images(engine.docker, join(cacheFolder(env), 'locks'), owner);
+    this.images = new Images(engine.docker, join(cacheFolder(env), 'locks'));
   }
 
   check(needs: BackendNeeds): Promise<Problem[]> {

@@ -88,7 +88,7 @@ export function buildImage(
 /** Runs a Dockerfile's steps in a container, which unlike a build can see a GPU, and commits the result. */
 export function runSteps(
   docker: Docker,
-  build: { tag: string; parent: string; steps: StepsScript; owner: string },
+  build: { tag: string; parent: string; steps: StepsScript },
   options: PrepareOptions,
 ): Promise<void> {
   return limited(options, async (abortSignal) => {
@@ -105,7 +105,7 @@ export function runSteps(
       Cmd: [],
       Env: envList(gpu.env),
       User: '0:0',
-      Labels: { [ID_LABEL]: id, [OWNER_LABEL]: build.owner },
+      Labels: { [ID_LABEL]: id, [OWNER_LABEL]: options.owner },
       HostConfig: {
         Mounts: bindMounts([...build.steps.mounts, ...route.mounts]),
         NetworkMode: route.network,

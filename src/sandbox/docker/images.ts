@@ -37,7 +37,6 @@ export class Images {
   constructor(
     private readonly docker: Docker,
     private readonly lockFolder: string,
-    private readonly owner: string,
   ) {}
 
   inspect(name: string): Promise<Docker.ImageInspectInfo | undefined> {
@@ -135,7 +134,7 @@ export class Images {
     const imageEnv = Object.fromEntries((parent.Config.Env ?? []).map((pair) => pair.split(/=(.*)/s, 2)));
     const steps = await stepsScript(dockerfile.instructions, source, imageEnv);
     try {
-      await runSteps(this.docker, { tag, parent: parent.Id, steps, owner: this.owner }, options);
+      await runSteps(this.docker, { tag, parent: parent.Id, steps }, options);
     } catch (error) {
       if (!(error instanceof BuildFailed)) throw error;
       throw new Fault('image', `The task's image could not be built: ${error.message}. See ${options.logFile}.`);

@@ -1,0 +1,66 @@
+import { type AgentEvent, defineAgent } from 'naturebench-harness';
+import { DAY_SECONDS } from '../common/rules.js';
+
+interface Block {
+  type: string;
+  id: string;
+  tool_use_id: string;
+  name?: string;
+  input?: { command?: string };
+}
+
+interface Line {
+  type: string;
+  subtype?: string;
+  session_id: string;
+  model?: string;
+  message?: { content: Block[] | string };
+  is_error?: boolean;
+  result?: string;
+  terminal_reason?: string;
+}
+
+export default defineAgent({
+  name: 'claude',
+  description: 'Claude Code',
+  providers: ['anthropic'],
+  cli: { package: '@anthropic-ai/claude-code', version: '2.1.358' },
+  stateFolder: '.claude',
+
+  command: ({ nodeModules, model, sessionId, host }) => ({
+    command: [
+      `${nodeModules}/@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+      '-p',
+      ...(model ? ['--model', model] : []),
+      ...(sessionId ? ['--resume', sessionId] : []),
+      ...['--dangerously-skip-permissions', '--disallowedTools', 'WebSearch,WebFetch'],
+      ...['--output-format', 'stream-json', '--verbose'],
+    ],
+    env: {
+      ANTHROPIC_MODEL: model ? undefined : host.env.ANTHROPIC_MODEL || undefined,
+      CLAUDE_CONFIG_DIR: '/root/.claude',
+      IS_SANDBOX: '1', // It refuses to skip permissions as root otherwise.
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      BASH_DEFAULT_TIMEOUT_MS: `${DAY_SECONDS * 1000}`,
+      BASH_MAX_TIMEOUT_MS: `${DAY_SECONDS * 1000}`,
+      API_TIMEOUT_MS: '3600000', // The gateway may be waiting out a rate limit.
+    },
+  }),
+
+  readLine(text) {
+    const line: Line = JSON.parse(text);
+    if (line.type === 'system' && line.subtype === 'init') {
+      return [{ type: 'session', id: line.session_id, model: line.model }];
+    }
+    if (line.type === 'result') {
+      // A failed API call still has the subtype "success".
+      const error = line.is_error ? line.result || line.terminal_reason || line.subtype || 'failed' : undefined;
+      return [{ type: 'done', error }];
+    }
+    const blocks = Array.isArray(line.message?.content) ? line.message.content : [];
+    return blocks.flatMap((block): AgentEvent[] => {
+      if (block.type === 'tool_use') return [{ type: 'tool_call', id: block.id, command: block.input?.command }];
+      return block.type === 'tool_result' ? [{ type: 'tool_result', id: block.tool_use_id }] : [];
+    });
+  },
+});

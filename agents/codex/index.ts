@@ -1,0 +1,93 @@
+import { defineAgent } from 'naturebench-harness';
+import { DAY_SECONDS, PERSISTENCE_RULE } from '../common/rules.js';
+import { readLogin, usesLogin } from './login.js';
+
+const HOME = '/root/.codex';
+/** In memory, so that the login is never written to the results or to an image. */
+const LOGIN_PATH = '/dev/shm/codex-auth.json';
+const TRIPLE = `${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}-unknown-linux-musl`;
+
+const TURN_RULE = `## Every reply needs a tool call
+
+A reply without a tool call ends your run for good. So put one in every reply. To make a note or change your plan, do it inside a command, for example by appending to /workspace/plan.log, and take your next real step in the same reply.`;
+
+function config(baseUrl: string | undefined): string {
+  const provider = `
+[model_providers.harness]
+name = "harness"
+base_url = ${JSON.stringify(baseUrl)}
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+stream_idle_timeout_ms = 3600000
+`;
+  return `${baseUrl ? 'model_provider = "harness"' : ''}
+web_search = "disabled"
+check_for_update_on_startup = false
+background_terminal_max_timeout = ${DAY_SECONDS * 1000}
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+
+[shell_environment_policy]
+ignore_default_excludes = true
+exclude = ["OPENAI_API_KEY"]
+${baseUrl ? provider : ''}`;
+}
+
+interface Line {
+  type: string;
+  thread_id: string;
+  item?: { id: string; type: string; command?: string };
+  error?: { message?: string };
+}
+
+export default defineAgent({
+  name: 'codex',
+  description: 'Codex CLI',
+  cli: { package: '@openai/codex', version: '0.177.3' },
+  stateFolder: '.codex',
+
+  providers(host) {
+    if (!usesLogin(host)) return ['openai'];
+    readLogin(host);
+    return [];
+  },
+
+  command({ nodeModules, model, sessionId, prompt, env, host }) {
+    const login = usesLogin(host);
+    const codex = [
+      `${nodeModules}/@openai/codex-linux-${process.arch}/vendor/${TRIPLE}/bin/codex`,
+      'exec',
+      ...(sessionId ? ['resume', sessionId] : []),
+      ...['--json', '--skip-git-repo-check', '--dangerously-bypass-approvals-and-sandbox'],
+      ...(model ? ['-m', model] : []),
+      '-',
+    ];
+    const linkLogin = ['/bin/sh', '-c', `ln -sf ${LOGIN_PATH} ${HOME}/auth.json && exec "$@"`, 'sh'];
+    return {
+      command: login ? [...linkLogin, ...codex] : codex,
+      prompt: [TURN_RULE, prompt.trimEnd(), PERSISTENCE_RULE].join('\n\n'),
+      env: { CODEX_HOME: HOME },
+      write: {
+        [`${HOME}/config.toml`]: config(login ? undefined : env.OPENAI_BASE_URL),
+        ...(login && { [LOGIN_PATH]: readLogin(host) }),
+      },
+    };
+  },
+
+  readLine(text) {
+    const { type, thread_id, item, error }: Line = JSON.parse(text);
+    if (type === 'thread.started') return [{ type: 'session', id: thread_id }];
+    if (type === 'turn.completed') return [{ type: 'done' }];
+    if (type === 'turn.failed') return [{ type: 'done', error: error?.message || 'failed' }];
+    if (item?.type !== 'command_execution') return [];
+    if (type === 'item.completed') return [{ type: 'tool_result', id: item.id }];
+    // It shows the command inside the shell's own command line.
+    return type === 'item.started'
+      ? [{ type: 'tool_call', id: item.id, command: item.command?.replace(/^\S+ -l?c /, '') }]
+      : [];
+  },
+});

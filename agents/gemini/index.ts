@@ -1,0 +1,67 @@
+import { defineAgent } from 'naturebench-harness';
+import { DAY_SECONDS, PERSISTENCE_RULE } from '../common/rules.js';
+
+const HOME = '/root/.gemini';
+
+const SETTINGS = {
+  security: { auth: { selectedType: 'gemini-api-key' } },
+  privacy: { usageStatisticsEnabled: false },
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+  // Polling a training job looks like a loop, and would end the run.
+  model: { disableLoopDetection: true },
+  tools: { shell: { inactivityTimeout: DAY_SECONDS } },
+};
+
+const NO_WEB_POLICY = `[[rule]]
+toolName = ["google_web_search", "web_fetch"]
+decision = "deny"
+priority = 999
+`;
+
+interface Line {
+  type: string;
+  session_id: string;
+  model?: string;
+  tool_id: string;
+  parameters?: { command?: string };
+  status?: string;
+  error?: { message?: string };
+}
+
+export default defineAgent({
+  name: 'gemini',
+  description: 'Gemini CLI',
+  providers: ['gemini'],
+  cli: { package: '@google/gemini-cli', version: '0.72.0' },
+  stateFolder: '.gemini',
+
+  command: ({ node, nodeModules, model, sessionId, prompt }) => ({
+    command: [
+      ...node,
+      `${nodeModules}/@google/gemini-cli/bundle/gemini.js`,
+      ...(model ? ['--model', model] : []),
+      ...(sessionId ? ['--resume', sessionId] : []),
+      ...['--yolo', '--skip-trust', '--include-directories', '/task', '--policy', `${HOME}/no-web.toml`],
+      ...['--output-format', 'stream-json'],
+    ],
+    prompt: [prompt.trimEnd(), PERSISTENCE_RULE].join('\n\n'),
+    env: { GEMINI_CLI_NO_RELAUNCH: 'true' },
+    write: { [`${HOME}/settings.json`]: JSON.stringify(SETTINGS), [`${HOME}/no-web.toml`]: NO_WEB_POLICY },
+  }),
+
+  readLine(text) {
+    const line: Line = JSON.parse(text);
+    switch (line.type) {
+      case 'init':
+        return [{ type: 'session', id: line.session_id, model: line.model }];
+      case 'tool_use':
+        return [{ type: 'tool_call', id: line.tool_id, command: line.parameters?.command }];
+      case 'tool_result':
+        return [{ type: 'tool_result', id: line.tool_id }];
+      case 'result':
+        return [{ type: 'done', error: line.status === 'success' ? undefined : line.error?.message || 'failed' }];
+      default:
+        return [];
+    }
+  },
+});

@@ -1,0 +1,47 @@
+// What the demo and the tests need of the machine, and installing it where we have the rights.
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+export const IS_ROOT = process.getuid?.() === 0;
+
+const MANAGERS = [
+  ['apt-get', 'apt-get update -qq && apt-get install -y -qq --no-install-recommends'],
+  ['dnf', 'dnf install -y'],
+  ['pacman', 'pacman -S --noconfirm --needed'],
+  ['zypper', 'zypper install -y'],
+];
+
+export function has(program) {
+  return spawnSync('sh', ['-c', 'PATH=$PATH:/usr/sbin:/sbin command -v "$0"', program]).status === 0;
+}
+
+/** Runs a command in the project's folder, and ends this process if it fails. */
+export function run(command, args, options = {}) {
+  const { status } = spawnSync(command, args, { cwd: ROOT, stdio: 'inherit', ...options });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+/** Takes `{ program: package }`. Without the rights to install, it prints the one command that does, and exits. */
+export function ensurePrograms(wanted) {
+  const packages = Object.entries(wanted).flatMap(([program, name]) => (has(program) ? [] : name));
+  if (packages.length === 0) return;
+  const manager = MANAGERS.find(([program]) => has(program));
+  const install = manager && `${manager[1]} ${packages.join(' ')}`;
+  const sudo = !IS_ROOT && spawnSync('sudo', ['-n', 'true']).status === 0;
+  if (!install || !(IS_ROOT || sudo)) {
+    const how = install ? `Run this, and then try again:\n\n  sudo sh -c '${install}'\n` : 'Install it, and try again.';
+    console.error(`This needs ${packages.join(' and ')}. ${how}`);
+    process.exit(2);
+  }
+  console.error(`Installing ${packages.join(', ')}`);
+  const line = ['sh', '-c', `export DEBIAN_FRONTEND=noninteractive; ${install}`];
+  const [command, ...args] = sudo ? ['sudo', '-n', ...line] : line;
+  run(command, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+}
+
+export function ensureBuilt() {
+  if (!existsSync(`${ROOT}node_modules/.bin/tsc`)) run('npm', ['ci', '--ignore-scripts', '--include=dev']);
+  run(process.execPath, ['scripts/build.mjs']);
+}

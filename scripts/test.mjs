@@ -1,0 +1,64 @@
+// Runs the tests, after setting up what they need. Further arguments go to vitest.
+//
+// With --full it also starts a private Docker engine and installs the three agent CLIs, and no test may be skipped.
+// That takes root and Debian. NATUREBENCH_TEST_RIG names a folder in which all of this is kept for the next run.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ensureBuilt, ensurePrograms, IS_ROOT, ROOT, run } from './system.mjs';
+
+const full = process.argv.includes('--full');
+const vitestArguments = process.argv.slice(2).filter((word) => word !== '--full');
+if (full && !IS_ROOT) {
+  console.error('The full tests start a Docker engine of their own, which takes root: sudo npm run test:full');
+  process.exit(2);
+}
+const ENGINE = { dockerd: 'docker.io', ip: 'iproute2', iptables: 'iptables', mmdebstrap: 'mmdebstrap' };
+ensurePrograms({ bwrap: 'bubblewrap', python3: 'python3', curl: 'curl', ...(full && ENGINE) });
+ensureBuilt();
+
+const scratch = mkdtempSync(join(tmpdir(), 'nb-'));
+const keptRig = process.env.NATUREBENCH_TEST_RIG;
+const rig = keptRig ?? join(scratch, 'rig');
+const rigScript = join(ROOT, 'scripts/docker-rig.sh');
+chmodSync(scratch, 0o755);
+process.on('exit', () => {
+  if (full && !keptRig) spawnSync(rigScript, ['stop', rig], { stdio: 'inherit' });
+  rmSync(scratch, { recursive: true, force: true });
+});
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
+
+// The tests run a copy of the built package, which an ordinary user can read wherever the checkout is.
+const installed = join(scratch, 'package');
+mkdirSync(installed);
+const shipped = [...JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).files, 'package.json', 'node_modules'];
+const present = shipped.filter((name) => existsSync(join(ROOT, name)));
+run('sh', ['-c', 'cp -al "$@" "$0" 2>/dev/null || cp -a --remove-destination "$@" "$0"', installed, ...present]);
+rmSync(join(installed, 'dist'), { recursive: true });
+cpSync(join(ROOT, 'dist'), join(installed, 'dist'), { recursive: true });
+
+if (full) {
+  mkdirSync(rig, { recursive: true });
+  const answers = spawnSync('docker', ['--host', `unix://${rig}/docker.sock`, 'image', 'inspect', 'naturebench-test']);
+  if (answers.status !== 0) run(rigScript, ['start', rig]);
+  const { installCli } = await import('../dist/src/agent/install.js');
+  for (const name of ['claude', 'codex', 'gemini']) {
+    const { cli } = (await import(`../dist/agents/${name}/index.js`)).default;
+    await installCli(cli, { ...process.env, NATUREBENCH_CACHE_DIR: join(rig, 'cache') });
+  }
+}
+
+const report = join(scratch, 'report.json');
+const env = { ...process.env, NATUREBENCH_TEST_PACKAGE: installed, NATUREBENCH_TEST_RIG: full ? rig : '' };
+const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
+run('node_modules/.bin/vitest', ['run', ...reporters, ...vitestArguments], { env });
+
+const filtered = vitestArguments.some((word) => word === '-t' || word.startsWith('--testNamePattern'));
+const tests = JSON.parse(readFileSync(report, 'utf8')).testResults.flatMap((file) => file.assertionResults);
+const skipped = filtered ? [] : tests.filter((test) => test.status !== 'passed');
+if (skipped.length > 0) {
+  const why = full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up';
+  console.log(`${why}:\n${skipped.map((test) => `  ${test.fullName}`).join('\n')}`);
+}
+process.exit(full && skipped.length > 0 ? 1 : 0);

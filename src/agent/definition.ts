@@ -1,0 +1,74 @@
+/** A model provider that the gateway can reach with the host's key. */
+export type Provider = 'anthropic' | 'openai' | 'gemini' | 'deepseek';
+
+/** What an adapter may know of the host. */
+export interface AgentHost {
+  /** The host's variables. Whatever an adapter passes on from here can be read by the agent. */
+  env: Readonly<Record<string, string | undefined>>;
+  /** From `--agent-option NAME=VALUE`. */
+  options: Readonly<Record<string, string | undefined>>;
+  network: 'open' | 'allowlist' | 'none';
+}
+
+/** One start of the agent. Every path is a path in the sandbox. */
+export interface AgentContext {
+  host: AgentHost;
+  /** Undefined when the choice is left to the agent. */
+  model: string | undefined;
+  mode: 'base' | 'reproduce';
+  /** The task's prompt, or with `sessionId` a notice that the run was interrupted. */
+  prompt: string;
+  /** The conversation to continue: the last one that `readLine` reported. */
+  sessionId: string | undefined;
+  /** The variables that the agent gets, such as `EVAL_SERVICE_URL` and its providers' `*_BASE_URL`. */
+  env: Readonly<Record<string, string>>;
+  /** Where the definition's `files` are. */
+  files: string;
+  /** The `node_modules` folder that holds the definition's `cli`. */
+  nodeModules: string;
+  /** A command that runs Node.js, for an agent with a `cli`. */
+  node: readonly string[];
+}
+
+export interface AgentLaunch {
+  /** A shell line, or a program and its arguments. It starts in `/workspace`. */
+  command: string | readonly string[];
+  /** In place of the context's. It goes to standard input, which is then closed, and to `$PROMPT_FILE`. */
+  prompt?: string;
+  env?: Readonly<Record<string, string | undefined>>;
+  /** Text files to write in the sandbox first, by absolute path. */
+  write?: Readonly<Record<string, string>>;
+}
+
+/** What a line of the agent's standard output tells the harness. */
+export type AgentEvent =
+  | { type: 'session'; id: string; model?: string }
+  /** `command` is the shell command, if the tool runs one. */
+  | { type: 'tool_call'; id: string; command?: string }
+  | { type: 'tool_result'; id: string }
+  /** The agent has had its last word. With `error` it failed, whatever its exit code. */
+  | { type: 'done'; error?: string };
+
+export interface AgentDefinition {
+  /** Names the output folder and the log files. Letters, digits, `.`, `_` and `-`. */
+  name: string;
+  description?: string;
+  /** Recorded with every score. By default the `cli`'s version, or else a hash of the adapter and its `files`. */
+  version?: string;
+  /** The providers that it reaches through the gateway. A function may throw to say what the host lacks. */
+  providers?: readonly Provider[] | ((host: AgentHost) => readonly Provider[]);
+  /** An npm package, installed once on the host and mounted read-only. `--agent-version` picks another version. */
+  cli?: { package: string; version: string };
+  /** A file or folder on the host to mount read-only. A relative path starts at the adapter's folder. */
+  files?: string | URL;
+  /** A folder directly in the sandbox's home, such as `.claude`, that is kept with the results. */
+  stateFolder?: string;
+  command(context: AgentContext): AgentLaunch['command'] | AgentLaunch | Promise<AgentLaunch['command'] | AgentLaunch>;
+  /** Lets the harness continue a conversation, and tell a hung or failed agent from a busy one. */
+  readLine?(line: string): readonly AgentEvent[] | undefined;
+}
+
+/** Gives an adapter its types. The adapter's file exports the result as its default. */
+export function defineAgent(definition: AgentDefinition): AgentDefinition {
+  return definition;
+}

@@ -1,0 +1,108 @@
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { gatewayEnv } from '../models/providers.js';
+import { HARNESS_ROOT, type Mount, SANDBOX_HOME } from '../sandbox/sandbox.js';
+import { Fault, messageOf } from '../support/errors.js';
+import { isFolder } from '../support/files.js';
+import { parseWith } from '../support/parse.js';
+import type { AgentContext, AgentHost, Provider } from './definition.js';
+import type { LoadedAgent } from './load.js';
+import { type PromptFacts, resumePrompt, taskPrompt } from './prompt.js';
+
+export const WORKSPACE_PATH = '/workspace';
+const CLI_PATH = `${HARNESS_ROOT}/cli`;
+const FILES_PATH = `${HARNESS_ROOT}/agent`;
+/** In memory, so that the token in it is in no image or results folder. */
+const PROMPT_PATH = '/dev/shm/prompt.md';
+
+const launchSchema = z.strictObject({
+  command: z.union([z.string().min(1), z.array(z.string()).min(1)], 'expected a shell line or a list of strings'),
+  prompt: z.string().optional(),
+  env: z.record(z.string(), z.string().optional()).optional(),
+  write: z.record(z.string().startsWith('/'), z.string()).optional(),
+});
+
+/** An agent with all that the host has settled about it. */
+export interface ReadyAgent extends LoadedAgent {
+  host: AgentHost;
+  providers: readonly Provider[];
+  model: string | undefined;
+}
+
+export interface Launch {
+  argv: readonly string[];
+  env: Record<string, string>;
+  prompt: string;
+  files: Record<string, string>;
+}
+
+async function filesPath(agent: LoadedAgent): Promise<string> {
+  return !agent.files || (await isFolder(agent.files)) ? FILES_PATH : `${FILES_PATH}/${basename(agent.files)}`;
+}
+
+export async function agentMounts(agent: LoadedAgent, host: { cli?: string; state: string }): Promise<Mount[]> {
+  const { stateFolder } = agent.definition;
+  return [
+    ...(host.cli ? [{ host: host.cli, path: CLI_PATH }] : []),
+    ...(agent.files ? [{ host: agent.files, path: await filesPath(agent) }] : []),
+    ...(stateFolder ? [{ host: host.state, path: `${SANDBOX_HOME}/${stateFolder}`, writable: true }] : []),
+  ];
+}
+
+/** Asks the adapter how to start its agent. Throws a Fault if the adapter fails. */
+export async function composeLaunch(
+  agent: ReadyAgent,
+  run: PromptFacts & { resumed: boolean; sessionId: string | undefined; env: Record<string, string> },
+): Promise<Launch> {
+  const files = await filesPath(agent);
+  const env: Record<string, string> = {
+    EVAL_SERVICE_URL: run.serviceUrl,
+    EVAL_TOKEN: run.token,
+    DATA_DIR: '/task/problem/data',
+    OUTPUT_DIR: `${WORKSPACE_PATH}/output`,
+    PROMPT_FILE: PROMPT_PATH,
+    NVIDIA_DISABLE_REQUIRE: '1',
+    NONINTERACTIVE: '1',
+    CI: '1',
+    ...(agent.files && { AGENT_FILES: files }),
+    ...Object.assign({}, ...agent.providers.map((provider) => gatewayEnv(provider, run.serviceUrl, run.token))),
+    ...run.env,
+  };
+  const context: AgentContext = {
+    host: agent.host,
+    model: agent.model,
+    mode: run.mode,
+    prompt: run.sessionId ? resumePrompt(run) : taskPrompt(run, run.resumed),
+    sessionId: run.sessionId,
+    env,
+    files,
+    nodeModules: `${CLI_PATH}/node_modules`,
+    node: ['/bin/sh', `${CLI_PATH}/node`],
+  };
+  try {
+    const given = await agent.definition.command(context);
+    const whole = typeof given === 'string' || Array.isArray(given) ? { command: given } : given;
+    const launch = parseWith(launchSchema, whole, 'what it returned', Object.keys(launchSchema.shape));
+    const prompt = launch.prompt ?? context.prompt;
+    const added = Object.entries(launch.env ?? {}).filter((pair): pair is [string, string] => pair[1] !== undefined);
+    return {
+      argv: typeof launch.command === 'string' ? shellArgv(launch.command) : launch.command,
+      env: { ...env, ...Object.fromEntries(added) },
+      prompt,
+      files: {
+        [PROMPT_PATH]: prompt,
+        // The workspace belongs to the host's user, which git takes amiss.
+        [`${SANDBOX_HOME}/.config/git/config`]: '[safe]\n\tdirectory = *\n',
+        ...launch.write,
+      },
+    };
+  } catch (error) {
+    const message = `command() of the agent ${agent.definition.name} failed: ${messageOf(error)}`;
+    throw new Fault('agent_install', message, { retryable: false, cause: error });
+  }
+}
+
+/** Bash where there is one, since that is what people write. */
+function shellArgv(line: string): string[] {
+  return ['/bin/sh', '-c', 'exec "$(command -v bash || echo sh)" -c "$0"', line];
+}

@@ -1,0 +1,40 @@
+import { realpath } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { resolveCliVersion } from '../../agent/install.js';
+import { contentVersion } from '../../agent/version.js';
+import { isFile, isInside } from '../../support/files.js';
+import type { Problems } from '../../support/problems.js';
+import { type Plan, tasksToRun } from '../plan/plan.js';
+
+/** The version to run and record. A batch keeps to the one that it began with, unless it is told otherwise. */
+export async function checkAgent(plan: Plan, problems: Problems): Promise<string | null> {
+  const { agent, settings, existing, env } = plan;
+  const { cli, name, version } = agent.definition;
+  await checkFiles(plan, problems);
+  if (!cli) return settings.agentVersion ?? version ?? contentVersion(agent);
+  const begun = existing?.conditions.agent === name && agent.builtIn ? existing.conditions.agent_version : undefined;
+  const wanted = { package: cli.package, version: settings.agentVersion ?? begun ?? cli.version };
+  const remedy = 'Check --agent-version, and that npm reaches its registry.';
+  return (await problems.from(() => resolveCliVersion(wanted, env), remedy)) ?? wanted.version;
+}
+
+async function checkFiles(plan: Plan, problems: Problems): Promise<void> {
+  const { agent, settings } = plan;
+  for (const word of settings.agentCommand?.match(/(?<=^|\s)(\.{1,2}\/)?[\w./-]+\.(py|sh|js|R|jl)(?=\s|$)/g) ?? []) {
+    if (!agent.files && (await isFile(resolve(plan.cwd, word)))) {
+      plan.warnings.push(
+        `${word} is on this machine, not in the sandbox. Pass --agent-files ${word}, and use "$AGENT_FILES" in the command.`,
+      );
+    }
+  }
+  if (!agent.files) return;
+  const files = await realpath(agent.files);
+  const secrets = [plan.outDir, ...tasksToRun(plan).map((task) => task.package?.folder ?? settings.dataDir)];
+  const shown = secrets.find((secret) => isInside(secret, files));
+  if (shown) {
+    problems.add({
+      message: `The agent's files, ${files}, include ${shown}, which the agent must not see.`,
+      remedy: 'Put them in a folder of their own.',
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import type { Change, Conditions } from '../../journal/events.js';
+import { type HostPattern, parseHostPattern } from '../../network/allowlist.js';
+import { readHostProxies } from '../../network/host-proxy.js';
+import type { Backend, OutboundRoute } from '../../sandbox/sandbox.js';
+import { UsageError } from '../../support/errors.js';
+import { Problems } from '../../support/problems.js';
+import { which } from '../../support/which.js';
+import { passedVariables } from '../plan/agent.js';
+import { conditionsOf, refusalOf } from '../plan/conditions.js';
+import { type Plan, tasksToRun } from '../plan/plan.js';
+import { checkAgent } from './agent.js';
+import { findChanges, hasKeptWork } from './changes.js';
+import { type BatchGpus, checkGpus } from './gpus.js';
+import { checkModels, type ModelAccess } from './models.js';
+import { outboundRoute } from './route.js';
+import { checkSandbox } from './sandbox.js';
+import { checkStorage } from './storage.js';
+
+/** What the check found on this machine, for the batch to run with. */
+export interface Checked {
+  backend: Backend;
+  gpus: BatchGpus;
+  models: ModelAccess;
+  route: OutboundRoute;
+  allowedHosts: HostPattern[];
+  agentVariables: Record<string, string>;
+  conditions: Conditions;
+  /** Whether the folder holds work that later changes of conditions must be squared with. */
+  hasKeptWork: boolean;
+  /** Differences from that work, which the user has accepted. */
+  changes: Change[];
+  notice?: string;
+}
+
+export async function checkPlatform(): Promise<void> {
+  if (process.platform !== 'linux') {
+    throw new UsageError('Tasks run only on Linux.', 'Use a Linux machine, a virtual machine or WSL 2.');
+  }
+  if (!(await which('flock', process.env))) {
+    throw new UsageError('flock was not found on the PATH.', 'Install util-linux.');
+  }
+}
+
+/** Looks at everything that a batch needs, before anything is spent. Throws a UsageError with every problem found. */
+export async function checkBatch(plan: Plan, signal?: AbortSignal): Promise<Checked> {
+  const { settings, env } = plan;
+  const problems = new Problems();
+  problems.add(...plan.agentProblems.all);
+  const [sandbox, gpus, models, version] = await Promise.all([
+    checkSandbox(plan, problems),
+    checkGpus(plan, problems),
+    checkModels(plan, problems),
+    checkAgent(plan, problems),
+    checkStorage(plan, problems, signal),
+  ]);
+  signal?.throwIfAborted();
+  const route = await problems.from(() => outboundRoute(settings, env));
+  const allowedHosts = await problems.from(() => checkNetwork(plan));
+  const agentVariables = await problems.from(() => passedVariables(settings, env));
+
+  const conditions = conditionsOf(settings, {
+    agent: plan.agent.definition.name,
+    version,
+    sandbox: sandbox?.backend.name ?? String(plan.existing?.conditions.sandbox),
+    options: plan.agent.host.options,
+    evaluator: plan.evaluators.label,
+  });
+  const kept = await hasKeptWork(plan);
+  const changes = kept ? await findChanges(plan, conditions, sandbox) : [];
+  const refusal = changes.length > 0 && !settings.acceptChanges ? [refusalOf(changes)] : [];
+
+  const all = [...plan.problems.all, ...refusal, ...problems.all];
+  // With nothing left to run, it does not matter what this machine lacks.
+  const idle = tasksToRun(plan).length === 0 && all.length === problems.all.length;
+  if ((all.length > 0 && !idle) || !sandbox || !route || !allowedHosts || !agentVariables) throw new UsageError(all);
+  const { backend, notice } = sandbox;
+  return { backend, gpus, models, route, allowedHosts, agentVariables, conditions, hasKeptWork: kept, changes, notice };
+}
+
+function checkNetwork({ settings, env }: Plan): HostPattern[] {
+  const listed = settings.allowHost.length > 0;
+  if (listed !== (settings.network === 'allowlist')) {
+    throw new UsageError(
+      listed ? '--allow-host needs --network allowlist.' : '--network allowlist needs --allow-host.',
+    );
+  }
+  if (listed) readHostProxies(env);
+  return settings.allowHost.map((host) => parseHostPattern(host));
+}

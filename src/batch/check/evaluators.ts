@@ -1,0 +1,44 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { Fault } from '../../support/errors.js';
+import { opaqueName } from '../../support/files.js';
+import { Problems } from '../../support/problems.js';
+import { type Plan, tasksToRun } from '../plan/plan.js';
+import { evaluationLimits } from '../settings.js';
+import { evaluatorFor, tryEvaluator } from '../task/evaluator-setup.js';
+import type { Checked } from './check.js';
+
+/**
+ * Tries the evaluator of every task that needs no download or build first, as a batch does when the task's turn comes.
+ * Gives their number, or throws a UsageError with every failure.
+ */
+export async function tryEvaluators(plan: Plan, { backend, route }: Checked): Promise<number> {
+  const problems = new Problems();
+  const workFolder = await mkdtemp(join(tmpdir(), 'naturebench-'));
+  const { signal } = new AbortController();
+  const owner = opaqueName();
+  const options = { owner, logFile: '/dev/null', timeoutMs: 60_000, route, signal, onProgress: (): void => undefined };
+  const make = (request: EnvironmentRequest): Promise<Environment> => backend.prepare(request, options);
+  let tried = 0;
+  try {
+    for (const { ref, package: found } of tasksToRun(plan)) {
+      const choice = plan.evaluators.choose(ref.name, backend);
+      const image = choice ? choice.kind === 'image' && { image: choice.value } : found?.environment;
+      if (!found || (image && !(await backend.isPrepared(image)))) continue;
+      tried += 1;
+      const setting = { backend, route, owner, workFolder, limits: evaluationLimits(plan.settings, plan.env) };
+      try {
+        await tryEvaluator(await evaluatorFor(plan, ref.name, found, setting, make), found.references, signal);
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        problems.add({ message: `${ref.name}: ${error.message}` });
+      }
+    }
+  } finally {
+    await rm(workFolder, { recursive: true, force: true });
+  }
+  problems.throwAny();
+  return tried;
+}

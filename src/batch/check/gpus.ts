@@ -1,0 +1,51 @@
+import { adequateGpus } from '../../gpu/choice.js';
+import { discoverGpus, type Gpu, selectGpus } from '../../gpu/discovery.js';
+import { type Problems, someOf } from '../../support/problems.js';
+import { gpuNeedOf, type Plan, tasksToRun } from '../plan/plan.js';
+
+export interface BatchGpus {
+  exclusive: Gpu[];
+  shared?: Gpu;
+}
+
+const NO_GPU_REMEDY = 'Install the NVIDIA driver, or choose tasks that need no GPU (--tasks cpu, --tasks demo).';
+
+/** The cards that the batch will use. */
+export async function checkGpus(plan: Plan, problems: Problems): Promise<BatchGpus> {
+  const { settings, env } = plan;
+  const possible = tasksToRun(plan).flatMap(({ ref, group, download }) => {
+    const need = group || download ? gpuNeedOf(plan, ref.name, group) : undefined;
+    return need ? [{ name: ref.name, need, certain: group !== undefined }] : [];
+  });
+  const all = possible.length > 0 ? await problems.from(() => discoverGpus(env), NO_GPU_REMEDY) : undefined;
+  if (!all) return { exclusive: [] };
+
+  const device = possible.some(({ need }) => need.kind === 'shared') ? settings.sharedGpuDevice : undefined;
+  const shared = device === undefined ? undefined : (await problems.from(() => selectGpus(all, [device], env)))?.[0];
+  const selected = await problems.from(() => selectGpus(all, settings.gpuDevices, env));
+  if (!selected) return { exclusive: [], shared };
+  // Unless it is the only card there is, the shared one is leased whole only when it was asked for by number.
+  const exclusive =
+    settings.gpuDevices || selected.length === 1 ? selected : selected.filter((gpu) => gpu.uuid !== shared?.uuid);
+
+  const unserved = possible
+    .filter(
+      ({ need, certain }) =>
+        certain && need.kind === 'exclusive' && adequateGpus(exclusive, need.minMemoryMb).length === 0,
+    )
+    .map(({ name }) => name);
+  if (unserved.length > 0 && exclusive.length === 0) {
+    const hidden = all.length > 0;
+    problems.add({
+      message: `No GPU was found for ${someOf(unserved)}: ${hidden ? 'CUDA_VISIBLE_DEVICES hides them all' : 'nvidia-smi is not installed, or lists none'}.`,
+      remedy: hidden ? 'Unset it, or give --gpu-devices.' : NO_GPU_REMEDY,
+    });
+  } else if (unserved.length > 0) {
+    const largest = Math.max(...exclusive.map((gpu) => gpu.memoryMb ?? 0));
+    problems.add({
+      message: `No GPU is large enough for gpu_high (${someOf(unserved)}): that takes ${settings.gpuHighMinMb} MB, and the largest has ${largest} MB.`,
+      remedy: 'Leave those tasks out, or pass --gpu-high-min-mb 0 to run them on any card.',
+    });
+  }
+  return { exclusive: possible.some(({ need }) => need.kind === 'exclusive') ? exclusive : [], shared };
+}

@@ -1,0 +1,67 @@
+import type { Dispatcher } from 'undici';
+import { loadPrices, type PriceTable, priceOf } from '../../models/prices.js';
+import { findUpstreams, keyVariable, type Provider, type Upstream } from '../../models/providers.js';
+import { messageOf, UsageError } from '../../support/errors.js';
+import { outboundDispatcher } from '../../support/outbound.js';
+import type { Problems } from '../../support/problems.js';
+import type { Plan } from '../plan/plan.js';
+
+export interface ModelAccess {
+  upstreams: Partial<Record<Provider, Upstream>>;
+  prices: PriceTable;
+  dispatcher: Dispatcher;
+}
+
+/** The keys, prices and connections for the agent's providers. */
+export async function checkModels(plan: Plan, problems: Problems): Promise<ModelAccess> {
+  const { settings, agent, env } = plan;
+  const found = agent.providers.length > 0 ? await problems.from(() => findUpstreams(env)) : undefined;
+  const upstreams: ModelAccess['upstreams'] = {};
+  for (const provider of found ? agent.providers : []) {
+    upstreams[provider] = found?.[provider];
+    if (upstreams[provider]) continue;
+    const variable = keyVariable(provider);
+    problems.add({
+      message: `${variable} is not set, and ${agent.definition.name} needs it.`,
+      remedy: `Run export ${variable}=<your key>.`,
+    });
+  }
+
+  const prices = await problems.from(() => loadPrices(settings.prices));
+  const limitsCost = settings.maxCost !== undefined || settings.maxBatchCost !== undefined;
+  if ((limitsCost || settings.maxTokens) && agent.providers.length === 0 && plan.agentProblems.all.length === 0) {
+    plan.warnings.push(
+      `${agent.definition.name} does not use the gateway here, so its cost and tokens are neither known nor limited.`,
+    );
+  }
+  // A short name such as "opus" is the CLI's to resolve, and is priced when the first call shows what it stands for.
+  if (
+    prices &&
+    limitsCost &&
+    agent.providers.length > 0 &&
+    settings.model?.includes('-') &&
+    !priceOf(prices, settings.model)
+  ) {
+    problems.add({
+      message: `${settings.model} has no known price, so a cost limit cannot be kept.`,
+      remedy: 'Give its price in --prices.',
+    });
+  }
+
+  const connect = (): Dispatcher => {
+    try {
+      return outboundDispatcher(agent.providers.length > 0 ? env : {}, settings.modelProxy);
+    } catch (error) {
+      const source = settings.modelProxy ? '--model-proxy' : 'HTTPS_PROXY, HTTP_PROXY or ALL_PROXY';
+      throw new UsageError(
+        `${source} is not a usable proxy address: ${messageOf(error)}.`,
+        'Give one like http://proxy:3128.',
+      );
+    }
+  };
+  return {
+    upstreams,
+    prices: prices ?? new Map(),
+    dispatcher: (await problems.from(connect)) ?? outboundDispatcher({}),
+  };
+}

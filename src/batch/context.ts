@@ -1,0 +1,32 @@
+import type { EvaluationLimits } from '../evaluation/limits.js';
+import type { GpuPool } from '../gpu/pool.js';
+import type { TaskEvent } from '../journal/events.js';
+import type { TaskState } from '../journal/state.js';
+import type { Checked } from './check/check.js';
+import type { BatchControl } from './control.js';
+import type { Dispatcher } from './dispatcher.js';
+import type { BatchRecord } from './folder/batch-record.js';
+import type { Lanes } from './lanes.js';
+import type { Plan } from './plan/plan.js';
+import type { Site } from './task/site.js';
+
+/** What a front end hears of a batch. */
+export type BatchEvent =
+  | { type: 'notice' | 'warning'; message: string }
+  | { type: 'started'; outDir: string; states: TaskState[] }
+  | { type: 'task'; event: TaskEvent; state: TaskState }
+  /** Passing detail of a task's phase, which is not on record. */
+  | { type: 'progress'; task: string; detail: string };
+
+/** What the tasks of a running batch share. */
+export interface BatchContext extends Checked {
+  plan: Plan;
+  site: Site;
+  record: BatchRecord;
+  control: BatchControl;
+  pool: GpuPool;
+  dispatcher: Dispatcher;
+  lanes: Lanes;
+  limits: EvaluationLimits;
+  emit(event: BatchEvent): void;
+}

@@ -1,0 +1,110 @@
+import type { GpuLease, GpuNeed, GpuPool } from '../gpu/pool.js';
+import { onAbort } from '../support/async.js';
+import { Fault } from '../support/errors.js';
+
+/** For cards that other processes hold. A card that one of our own tasks gives back is handed on at once. */
+const POLL_MS = 400;
+
+/** A worker and, for a task that needs one, a GPU. */
+export interface Seat {
+  lease?: GpuLease;
+  /** Idempotent. */
+  release(): Promise<void>;
+}
+
+export interface SeatRequest {
+  task: string;
+  /** The task's place in the list. */
+  order: number;
+  need?: GpuNeed;
+  onWaiting(why: string): void;
+}
+
+interface Waiter extends SeatRequest {
+  grant(seat: Seat): void;
+  refuse(error: unknown): void;
+}
+
+/** Seats prepared tasks in list order. One that has to wait for a large card holds up none that could use a small one. */
+export class Dispatcher {
+  private waiting: Waiter[] = [];
+  private seated = 0;
+  private seatedWithoutGpu = 0;
+  private round?: Promise<void>;
+  private again = false;
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly pool: GpuPool,
+    private readonly limits: { workers: number; cpuWorkers: number },
+  ) {}
+
+  /** Rejects with a Fault if no card can ever serve the task. */
+  take(request: SeatRequest, signal: AbortSignal): Promise<Seat> {
+    let cancel = (): void => undefined;
+    return new Promise<Seat>((grant, refuse) => {
+      const waiter = { ...request, grant, refuse };
+      this.waiting = [...this.waiting, waiter].sort((a, b) => a.order - b.order);
+      cancel = onAbort(signal, () => this.remove(waiter) && refuse(signal.reason));
+      this.dispatch();
+    }).finally(() => cancel());
+  }
+
+  /** A seat for a sandbox that is running already, whether or not there is room. */
+  occupy(lease: GpuLease | undefined): Seat {
+    const count = (step: number): void => {
+      this.seated += step;
+      if (!lease) this.seatedWithoutGpu += step;
+    };
+    count(1);
+    let released: Promise<void> | undefined;
+    const release = async (): Promise<void> => {
+      await lease?.release();
+      count(-1);
+      this.dispatch();
+    };
+    return { lease, release: () => (released ??= release()) };
+  }
+
+  private remove(waiter: Waiter): boolean {
+    const present = this.waiting.includes(waiter);
+    this.waiting = this.waiting.filter((each) => each !== waiter);
+    if (this.waiting.length === 0) clearTimeout(this.timer);
+    return present;
+  }
+
+  private dispatch(): void {
+    this.again = this.round !== undefined;
+    if (this.again) return;
+    clearTimeout(this.timer);
+    this.round = this.seatWaiters().finally(() => {
+      this.round = undefined;
+      if (this.again) this.dispatch();
+      else if (this.waiting.some((each) => each.need)) this.timer = setTimeout(() => this.dispatch(), POLL_MS);
+    });
+  }
+
+  private async seatWaiters(): Promise<void> {
+    const unmet = new Set<string>();
+    for (const waiter of this.waiting) {
+      const { need } = waiter;
+      if (this.seated >= this.limits.workers || (!need && this.seatedWithoutGpu >= this.limits.cpuWorkers)) {
+        waiter.onWaiting('for a worker');
+        continue;
+      }
+      try {
+        if (need && !this.pool.canServe(need))
+          throw new Fault('gpu', `No GPU can run the task: ${this.pool.whyWaiting(need)}.`);
+        const lease =
+          need && !unmet.has(JSON.stringify(need)) ? await this.pool.tryAcquire(need, waiter.task) : undefined;
+        if (need && !lease) {
+          unmet.add(JSON.stringify(need));
+          waiter.onWaiting(this.pool.whyWaiting(need));
+        } else if (this.remove(waiter)) waiter.grant(this.occupy(lease));
+        else await lease?.release();
+      } catch (error) {
+        if (this.remove(waiter)) waiter.refuse(error);
+      }
+    }
+  }
+}

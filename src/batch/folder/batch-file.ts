@@ -1,0 +1,50 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { changeSchema, conditionsSchema } from '../../journal/events.js';
+import { refuseNewerFormat } from '../../journal/read.js';
+import { UsageError } from '../../support/errors.js';
+import { isFolder, unlessMissing, writeJsonAtomic } from '../../support/files.js';
+import { tryJson } from '../../support/lines.js';
+import { parseWith } from '../../support/parse.js';
+
+const batchSchema = z.object({
+  format: z.number(),
+  id: z.string(),
+  created_at: z.string(),
+  /** The folder that the last command ran in, and its settings, for `resume`. */
+  cwd: z.string(),
+  settings: z.record(z.string(), z.unknown()),
+  /** Every task that has ever been part of the batch. */
+  tasks: z.array(z.object({ name: z.string().regex(/^[^./][^/]*$/), folder: z.string().optional() })),
+  conditions: conditionsSchema,
+  /** The id of each image or interpreter that the batch has used, by name. */
+  images: z.record(z.string(), z.string()),
+  accepted_changes: z.array(changeSchema.extend({ at: z.string() })),
+  /** For how long a harness has been at work on it. */
+  seconds: z.number(),
+});
+
+/** `batch.json`. */
+export type BatchFile = z.infer<typeof batchSchema>;
+
+export async function readBatchFile(outDir: string): Promise<BatchFile | undefined> {
+  const path = join(outDir, 'batch.json');
+  const text = await unlessMissing(readFile(path, 'utf8'));
+  if (text === undefined) return undefined;
+  const json = tryJson(text.replace(/^\uFEFF/, ''));
+  if (!json) throw new UsageError(`${path} is not valid JSON.`, 'Delete it, and run the command that began the batch.');
+  refuseNewerFormat((json as { format?: unknown }).format, path);
+  return parseWith(batchSchema, json, path);
+}
+
+export async function requireBatchFile(outDir: string): Promise<BatchFile> {
+  const batch = await readBatchFile(outDir);
+  if (batch) return batch;
+  const why = (await isFolder(outDir)) ? 'it has no batch.json' : 'there is no such folder';
+  throw new UsageError(`${outDir} is not an output folder of this harness: ${why}.`);
+}
+
+export function writeBatchFile(outDir: string, batch: BatchFile): Promise<void> {
+  return writeJsonAtomic(join(outDir, 'batch.json'), batch);
+}

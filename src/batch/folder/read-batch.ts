@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import { readJournal } from '../../journal/read.js';
+import { apply, type TaskState } from '../../journal/state.js';
+import { type BatchSummary, summaryOf } from '../../journal/summary.js';
+import { now } from '../../support/time.js';
+import { type BatchFile, requireBatchFile } from './batch-file.js';
+import { type Holder, lockHolder } from './batch-lock.js';
+
+export interface BatchView {
+  batch: BatchFile;
+  holder?: Holder;
+  states: TaskState[];
+  summary: BatchSummary;
+}
+
+/** A batch as its journals have it now, whether or not a harness is at work on it. Writes nothing. */
+export async function viewBatch(outDir: string): Promise<BatchView> {
+  const batch = await requireBatchFile(outDir);
+  const holder = await lockHolder(outDir);
+  const states: TaskState[] = [];
+  for (const { name } of batch.tasks) {
+    const { state } = await readJournal(join(outDir, name));
+    states.push(
+      state ?? apply(undefined, { type: 'created', at: 0, task: name, live_id: '', conditions: batch.conditions }),
+    );
+  }
+  return { batch, holder, states, summary: summaryOf(states, { seconds: batch.seconds, at: now(), live: !!holder }) };
+}

@@ -1,0 +1,64 @@
+import PQueue from 'p-queue';
+import { adequateGpus } from '../gpu/choice.js';
+import type { GpuNeed } from '../gpu/pool.js';
+import { deferred } from '../support/async.js';
+import type { BatchGpus } from './check/gpus.js';
+import { cpuWorkers, type Settings } from './settings.js';
+
+const MAX_PREPARING = 3;
+
+/**
+ * Bounds how far preparation runs ahead of need. Each kind of GPU need has a lane, with room for the tasks that can
+ * run at once and as many again, so that a successor is ready even when they all end together.
+ */
+export class Lanes {
+  private readonly lanes = new Map<string, PQueue>();
+  private readonly preparing: PQueue;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly gpus: BatchGpus,
+    needs: readonly (GpuNeed | undefined)[],
+  ) {
+    const kinds = new Map(needs.map((need) => [this.keyOf(need), this.capacity(need)]));
+    const capacity = [...kinds.values()].reduce((a, b) => a + b, 0);
+    this.preparing = new PQueue({ concurrency: Math.max(1, Math.min(MAX_PREPARING, capacity)) });
+  }
+
+  /** Waits for room in the task's lane. Gives the function that leaves it. */
+  enter(need: GpuNeed | undefined, order: number, signal: AbortSignal): Promise<() => void> {
+    const key = this.keyOf(need);
+    const capacity = this.capacity(need);
+    const lane = this.lanes.get(key) ?? new PQueue({ concurrency: capacity + Math.max(2, capacity) });
+    this.lanes.set(key, lane);
+    return turnIn(lane, order, signal);
+  }
+
+  async prepare<T>(order: number, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const leave = await turnIn(this.preparing, order, signal);
+    return work().finally(leave);
+  }
+
+  /** With one worker there is one lane, so that tasks run in list order. */
+  private keyOf(need: GpuNeed | undefined): string {
+    return this.settings.maxWorkers === 1 ? '' : JSON.stringify(need ?? null);
+  }
+
+  private capacity(need: GpuNeed | undefined): number {
+    const { maxWorkers, sharedGpuSlots } = this.settings;
+    if (!need) return cpuWorkers(this.settings);
+    const seats = need.kind === 'shared' ? sharedGpuSlots : adequateGpus(this.gpus.exclusive, need.minMemoryMb).length;
+    return Math.max(1, Math.min(seats, maxWorkers ?? seats));
+  }
+}
+
+function turnIn(queue: PQueue, order: number, signal: AbortSignal): Promise<() => void> {
+  return new Promise((enter, refuse) => {
+    const stay = deferred();
+    const hold = (): Promise<void> => {
+      enter(stay.resolve);
+      return stay.promise;
+    };
+    queue.add(hold, { priority: -order, signal }).catch(refuse);
+  });
+}

@@ -1,0 +1,67 @@
+import { realpath } from 'node:fs/promises';
+import { loadAgent } from '../agent/load.js';
+import { SnapshotStore } from '../evaluation/snapshots.js';
+import { openRun } from '../journal/state.js';
+import type { Env } from '../support/env.js';
+import { requireBatchFile } from './folder/batch-file.js';
+import { lockBatch, ownerLabel } from './folder/batch-lock.js';
+import { BatchRecord } from './folder/batch-record.js';
+import { LiveFolder, tidyLiveRoots } from './task/live-folder.js';
+import { recoverRun } from './task/recover.js';
+import { Site } from './task/site.js';
+
+export interface Tidied {
+  runsEnded: number;
+  sandboxesRemoved: number;
+  snapshotFilesRemoved: number;
+}
+
+/**
+ * For a batch with no harness at work: ends the runs that a dead one left, and puts workspaces back in their task
+ * folders. `sandboxes` also removes what is kept of interrupted tasks' sandboxes, and `snapshots` the outputs of all
+ * but each task's best and latest attempts. The batch stays resumable.
+ */
+export async function tidyBatch(
+  folder: string,
+  env: Env,
+  also: { sandboxes?: boolean; snapshots?: boolean },
+): Promise<Tidied> {
+  await requireBatchFile(folder);
+  const outDir = await realpath(folder);
+  const lock = await lockBatch(outDir);
+  try {
+    const batch = await requireBatchFile(outDir);
+    const record = new BatchRecord(outDir, batch, (write) => write());
+    const site = new Site(await ownerLabel(outDir, batch.id), env);
+    const { agent, agentCommand } = batch.settings;
+    const loaded =
+      typeof agent === 'string' && !agentCommand
+        ? await loadAgent(agent, batch.cwd, env).catch(() => undefined)
+        : undefined;
+    const tidied: Tidied = { runsEnded: 0, sandboxesRemoved: 0, snapshotFilesRemoved: 0 };
+
+    for (const { name } of batch.tasks) await record.openJournal(name);
+    for (const journal of record.journals.values()) {
+      if (openRun(journal.state)) tidied.runsEnded += 1;
+      await recoverRun(journal, site, loaded?.definition);
+    }
+    const used = [...record.journals.values()].flatMap(({ state }) => state.runs.map((run) => run.backend));
+    for (const name of new Set(used)) {
+      const backend = await site.backend(name);
+      tidied.sandboxesRemoved += await site.sweep(backend, also.sandboxes ? [] : record.journals.values());
+    }
+    for (const journal of record.journals.values()) {
+      const live = await LiveFolder.find(journal, site);
+      const discard = also.sandboxes || journal.state.finished;
+      await (discard ? live?.remove() : live?.park());
+      if (also.sandboxes) await site.discard(journal);
+      if (also.snapshots)
+        tidied.snapshotFilesRemoved += await new SnapshotStore(journal.folder).prune(journal.state, 0);
+    }
+    await tidyLiveRoots(record.journals.values());
+    await record.close();
+    return tidied;
+  } finally {
+    await lock.release();
+  }
+}

@@ -1,0 +1,101 @@
+import { join } from 'node:path';
+import { FORMAT_VERSION } from '../journal/events.js';
+import { Journal } from '../journal/journal.js';
+import { readJournal } from '../journal/read.js';
+import { timeIsUp } from '../journal/state.js';
+import { opaqueName } from '../support/files.js';
+import { isoTime, now } from '../support/time.js';
+import type { Checked } from './check/check.js';
+import type { BatchContext } from './context.js';
+import { archiveTask } from './folder/archive.js';
+import type { BatchFile } from './folder/batch-file.js';
+import { changesBetween } from './plan/conditions.js';
+import type { Plan } from './plan/plan.js';
+import type { SettingName } from './settings.js';
+import { LiveFolder } from './task/live-folder.js';
+import { recoverRun } from './task/recover.js';
+
+/** They belong to one command, not to the batch. */
+const UNSTORED: readonly SettingName[] = [
+  'tasks',
+  'outDir',
+  'resumeTasks',
+  'resumeTaskFile',
+  'resumeOnly',
+  'forceFresh',
+  'forceFreshTaskFile',
+  'acceptChanges',
+];
+
+/** `batch.json` as this command leaves it. */
+export function batchFileFor(plan: Plan, checked: Checked): BatchFile {
+  const { existing, agent } = plan;
+  const settings: Record<string, unknown> = { ...plan.settings, agent: agent.source ?? plan.settings.agent };
+  for (const name of UNSTORED) delete settings[name];
+  // Either may hold a password. On `resume` the variables come from the environment, and the proxy from its flag.
+  settings.agentEnv = plan.settings.agentEnv.map((entry) =>
+    entry.replace(/^(\w*(?:KEY|TOKEN|SECRET|PASSWORD)\w*)=.*/is, '$1'),
+  );
+  if (plan.settings.modelProxy?.includes('@')) delete settings.modelProxy;
+  const tasks = new Map(
+    [...(existing?.tasks ?? []), ...plan.tasks.map((task) => task.ref)].map((task) => [task.name, task]),
+  );
+  return {
+    id: opaqueName(),
+    created_at: isoTime(now()),
+    accepted_changes: [],
+    seconds: 0,
+    ...existing,
+    format: FORMAT_VERSION,
+    cwd: plan.cwd,
+    settings,
+    tasks: [...tasks.values()],
+    conditions: checked.conditions,
+    images: checked.hasKeptWork ? (existing?.images ?? {}) : {},
+  };
+}
+
+/** Opens every task's journal, and archives, reopens or updates those that this command says to. */
+export async function openTasks(batch: BatchContext): Promise<void> {
+  const { plan, record, site, conditions } = batch;
+  const actions = new Map(plan.tasks.map((task) => [task.ref.name, task.action]));
+  for (const { name } of record.batch.tasks) {
+    const action = actions.get(name);
+    if (action === 'restart') await restart(batch, name);
+    const journal = await record.openJournal(name);
+    if (!action) await recoverRun(journal, site, plan.agent.definition);
+    if (action === 'reopen' && timeIsUp({ ...journal.state, conditions }, now())) {
+      batch.emit({
+        type: 'warning',
+        message: `${name} has no time left, and stays finished. A larger --timeout would give it more.`,
+      });
+    } else if (action === 'reopen') journal.note({ type: 'reopened' });
+
+    if (journal.state.finished) continue;
+    const own = changesBetween(journal.state.conditions, conditions);
+    const shared = batch.changes.filter(
+      (change) =>
+        !(change.name in conditions) && (!change.name.includes('package') || change.name.endsWith(` ${name}`)),
+    );
+    if (own.length + shared.length > 0) {
+      await journal.append({ type: 'conditions', conditions, changes: batch.hasKeptWork ? [...own, ...shared] : [] });
+    }
+  }
+  const images = batch.changes.filter((change) => change.name.startsWith('image '));
+  await record.note(
+    Object.fromEntries(images.map((change) => [change.name.slice('image '.length), String(change.to)])),
+    batch.changes,
+  );
+}
+
+async function restart({ record, site, conditions }: BatchContext, task: string): Promise<void> {
+  const folder = join(record.outDir, task);
+  // A damaged journal is one reason to start again.
+  if ((await readJournal(folder).catch(() => undefined))?.state) {
+    const journal = await Journal.open(folder, { task, conditions });
+    await recoverRun(journal, site, undefined);
+    await site.discard(journal);
+    await (await LiveFolder.find(journal, site))?.remove();
+  }
+  await archiveTask(folder);
+}

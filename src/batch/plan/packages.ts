@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import { referencesOf } from '../../evaluation/references.js';
+import type { Reference } from '../../journal/events.js';
+import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.js';
+import type { EnvironmentRequest } from '../../sandbox/sandbox.js';
+import type { Env } from '../../support/env.js';
+import { UsageError } from '../../support/errors.js';
+import { isFolder } from '../../support/files.js';
+import { readUserText } from '../../support/text.js';
+import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS } from '../../tasks/catalogue.js';
+import { Dataset } from '../../tasks/download/dataset.js';
+import { readPackage, type TaskPackage } from '../../tasks/package.js';
+import { packagesFolder, type TaskRef } from '../../tasks/select.js';
+import { OFFICIAL_DATASET, type Settings } from '../settings.js';
+
+export interface UsablePackage extends TaskPackage {
+  references: Reference[];
+  /** About its published scores. */
+  warnings: string[];
+  environment: EnvironmentRequest;
+  /** The image that its environment starts from. */
+  parentImage: string;
+  hasSteps: boolean;
+}
+
+/** No instance of the task can be scored. */
+export class IncompleteMetadata extends UsageError {}
+
+export function datasetOf(settings: Settings, env: Env): Dataset {
+  const { datasetId, datasetRevision: revision, dataDir } = settings;
+  return new Dataset({ datasetId, revision, dataDir, env });
+}
+
+/** Where a task's package is, or undefined if it is to be downloaded. Uses no network. */
+export async function locatePackage(
+  task: TaskRef,
+  settings: Settings,
+  dataset: Dataset,
+): Promise<{ dir: string; revision?: string } | undefined> {
+  if (task.folder) return { dir: task.folder };
+  if (DEMO_TASKS.includes(task.name)) return { dir: join(DEMO_FOLDER, task.name) };
+  const whole = await dataset.locate(task.name);
+  if (whole) return whole;
+  const dir = join(await packagesFolder(settings.dataDir), task.name);
+  const inDataset = CATALOGUE.has(task.name) || (settings.datasetId !== OFFICIAL_DATASET && !(await isFolder(dir)));
+  if (!inDataset) return { dir };
+  if (!settings.skipDownload) return undefined;
+  if (await isFolder(dir)) return { dir };
+  throw new UsageError(`The package of ${task.name} is missing: there is no folder ${dir}.`, 'Drop --skip-download.');
+}
+
+/** Throws a UsageError that says what is wrong with a package that cannot be run. */
+export async function loadPackage(name: string, dir: string, settings: Settings): Promise<UsablePackage> {
+  const found = await readPackage(name, dir, settings.dockerfileName);
+  const { references, warnings } = referencesOf(found.entries);
+  if (references.length === 0) {
+    const issues = warnings.length > 0 ? warnings : ['performance_entries is empty.'];
+    throw new IncompleteMetadata(issues.map((issue) => ({ message: `${join(dir, 'metadata.json')}: ${issue}` })));
+  }
+  const image = settings.baseImage ?? found.image ?? OFFICIAL_BASE_IMAGE;
+  const dockerfile = found.dockerfile ? parseDockerfile(await readUserText(found.dockerfile), image) : undefined;
+  return {
+    ...found,
+    references,
+    warnings,
+    environment: {
+      image,
+      dockerfile: found.dockerfile ? { path: found.dockerfile, packageDir: found.folder } : undefined,
+    },
+    parentImage: dockerfile?.parent ?? image,
+    hasSteps: dockerfile?.hasSteps ?? false,
+  };
+}

@@ -1,0 +1,125 @@
+import { join } from 'node:path';
+import type { ReadyAgent } from '../../agent/launch.js';
+import type { GpuNeed } from '../../gpu/pool.js';
+import type { Env } from '../../support/env.js';
+import { UsageError } from '../../support/errors.js';
+import { slug } from '../../support/paths.js';
+import { Problems } from '../../support/problems.js';
+import { CATALOGUE, type Group } from '../../tasks/catalogue.js';
+import type { Dataset } from '../../tasks/download/dataset.js';
+import { type Selection, selectTasks } from '../../tasks/select.js';
+import { readTaskList } from '../../tasks/task-list.js';
+import { type BatchFile, readBatchFile } from '../folder/batch-file.js';
+import { OFFICIAL_DATASET, type Settings } from '../settings.js';
+import { actionsFor, type TaskAction } from './actions.js';
+import { chooseAgent, readyAgent } from './agent.js';
+import { chooseEvaluators, type Evaluators } from './evaluators.js';
+import { datasetOf, loadPackage, locatePackage, type UsablePackage } from './packages.js';
+
+export interface Host {
+  cwd: string;
+  env: Env;
+}
+
+export interface PlannedTask extends TaskAction {
+  /** Undefined for a package that is yet to be downloaded, or that is broken. */
+  package?: UsablePackage;
+  download: boolean;
+  /** Undefined when only the package could tell. */
+  group?: Group;
+}
+
+/** What a command would do. Making it needs no network, key or engine, and writes nothing. */
+export interface Plan extends Host {
+  settings: Settings;
+  outDir: string;
+  /** The batch that is in the output folder already. */
+  existing?: BatchFile;
+  agent: ReadyAgent;
+  tasks: PlannedTask[];
+  dataset: Dataset;
+  evaluators: Evaluators;
+  sharedGpuTasks: ReadonlySet<string>;
+  /** Faults in the user's input, and what the agent lacks on this host. Either keeps the batch from starting. */
+  problems: Problems;
+  agentProblems: Problems;
+  warnings: string[];
+}
+
+export function selectionOf(settings: Settings, host: Host): Promise<Selection> {
+  const otherDataset = settings.datasetId !== OFFICIAL_DATASET;
+  return selectTasks(settings.tasks, { ...host, dataDir: settings.dataDir, otherDataset });
+}
+
+/** `selection` takes the place of `--tasks`. Throws a UsageError when there is too little to make a plan from. */
+export async function makePlan(settings: Settings, host: Host, selection?: Selection): Promise<Plan> {
+  const problems = new Problems();
+  const warnings: string[] = [];
+  const chosen = selection ?? (await problems.from(() => selectionOf(settings, host)));
+  const loaded = await problems.from(() => chooseAgent(settings, host.cwd, host.env));
+  const evaluators = await problems.from(() => chooseEvaluators(settings));
+  if (!chosen || !loaded || !evaluators) throw new UsageError(problems.all);
+  if (evaluators.notice) warnings.push(evaluators.notice);
+
+  const name = [loaded.definition.name, settings.model ?? 'default', chosen.label].map(slug).join('_');
+  const outDir = settings.outDir ?? join(host.cwd, 'results', name);
+  const existing = await readBatchFile(outDir);
+  const dataset = datasetOf(settings, host.env);
+  const tasks: PlannedTask[] = [];
+  for (const task of await actionsFor(chosen.tasks, outDir, settings, problems, (text) => warnings.push(text))) {
+    const planned: PlannedTask = { ...task, download: false, group: CATALOGUE.get(task.ref.name)?.group };
+    tasks.push(planned);
+    if (task.action === 'keep') continue;
+    await problems.from(async () => {
+      const found = await locatePackage(task.ref, settings, dataset);
+      planned.download = !found;
+      planned.package = found && (await loadPackage(task.ref.name, found.dir, settings));
+      planned.group = planned.package?.group ?? planned.group;
+      warnings.push(...(planned.package?.warnings ?? []).map((text) => `${task.ref.name}: metadata.json: ${text}`));
+      if (found && !found.revision && settings.datasetRevision && CATALOGUE.has(task.ref.name)) {
+        warnings.push(
+          `${task.ref.name}: ${found.dir} is of an unknown revision, and is used in spite of --dataset-revision.`,
+        );
+      }
+    });
+  }
+
+  const agentProblems = new Problems();
+  const agent = readyAgent(loaded, settings, host.env, agentProblems);
+  const sharedGpuTasks = await sharedTasksOf(settings, problems);
+  return {
+    ...host,
+    settings,
+    outDir,
+    existing,
+    agent,
+    tasks,
+    dataset,
+    evaluators,
+    sharedGpuTasks,
+    problems,
+    agentProblems,
+    warnings,
+  };
+}
+
+async function sharedTasksOf(settings: Settings, problems: Problems): Promise<Set<string>> {
+  const { sharedGpuTaskFile: file, sharedGpuDevice: device, sharedGpuPoolFile } = settings;
+  if (!file && device === undefined && !sharedGpuPoolFile) return new Set();
+  if (!file || device === undefined) {
+    problems.add({ message: 'A shared GPU needs both --shared-gpu-task-file and --shared-gpu-device.' });
+    return new Set();
+  }
+  return new Set(((await problems.from(() => readTaskList(file))) ?? []).map((entry) => entry.name));
+}
+
+/** What a task needs of the GPUs: nothing for a CPU task. */
+export function gpuNeedOf(plan: Plan, task: string, group: Group | undefined): GpuNeed | undefined {
+  if (group === 'cpu') return undefined;
+  if (plan.sharedGpuTasks.has(task)) return { kind: 'shared' };
+  return { kind: 'exclusive', minMemoryMb: group === 'gpu_high' ? plan.settings.gpuHighMinMb : 0 };
+}
+
+export function tasksToRun(plan: Plan): PlannedTask[] {
+  return plan.tasks.filter((task) => task.action !== 'keep');
+}

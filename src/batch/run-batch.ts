@@ -1,0 +1,152 @@
+import { mkdir, realpath } from 'node:fs/promises';
+import { GpuPool } from '../gpu/pool.js';
+import type { BatchSummary } from '../journal/summary.js';
+import { onAbort } from '../support/async.js';
+import { messageOf, UsageError } from '../support/errors.js';
+import { type Checked, checkBatch, checkPlatform } from './check/check.js';
+import type { BatchContext, BatchEvent } from './context.js';
+import { BatchControl, type Stop } from './control.js';
+import { Dispatcher } from './dispatcher.js';
+import { readBatchFile } from './folder/batch-file.js';
+import { inUse, lockBatch, lockHolder, ownerLabel } from './folder/batch-lock.js';
+import { BatchRecord } from './folder/batch-record.js';
+import { Lanes } from './lanes.js';
+import { openLog } from './log.js';
+import { batchFileFor, openTasks } from './open-batch.js';
+import { gpuNeedOf, type Plan, tasksToRun } from './plan/plan.js';
+import { cpuWorkers, evaluationLimits } from './settings.js';
+import { TaskDriver } from './task/driver.js';
+import { tidyLiveRoots } from './task/live-folder.js';
+import { batchBudgetStop } from './task/metering.js';
+import { Site } from './task/site.js';
+
+export interface BatchResult {
+  outDir: string;
+  summary: BatchSummary;
+  /** Those of this command's tasks that have no outcome. */
+  unfinished: string[];
+  halted?: Stop;
+}
+
+export interface Watcher {
+  /** Interrupts the batch, resumably. */
+  signal?: AbortSignal;
+  onEvent(event: BatchEvent): void;
+}
+
+/** The check before anything is spent. Throws a UsageError with every problem. */
+export async function admit(plan: Plan, { signal, onEvent }: Watcher): Promise<Checked> {
+  await checkPlatform();
+  const holder = await lockHolder(plan.outDir);
+  if (holder) throw inUse(plan.outDir, holder);
+  try {
+    const checked = await checkBatch(plan, signal);
+    if (checked.notice && tasksToRun(plan).length > 0) onEvent({ type: 'notice', message: checked.notice });
+    return checked;
+  } finally {
+    for (const message of plan.warnings) onEvent({ type: 'warning', message });
+  }
+}
+
+/** Checks a plan and carries it out. */
+export async function executePlan(given: Plan, watcher: Watcher): Promise<BatchResult> {
+  const checked = await admit(given, watcher);
+  await mkdir(given.outDir, { recursive: true });
+  const plan = { ...given, outDir: await realpath(given.outDir) };
+  const lock = await lockBatch(plan.outDir);
+  const cleanups: (() => unknown)[] = [() => lock.release(), () => checked.models.dispatcher.destroy()];
+  try {
+    if (JSON.stringify(await readBatchFile(plan.outDir)) !== JSON.stringify(plan.existing)) {
+      throw new UsageError(`Another command changed ${plan.outDir} just now.`, 'Run this one again.');
+    }
+    const batch = await assemble(plan, checked, watcher, cleanups);
+    await runTasks(batch);
+    const summary = batch.record.summary();
+    const unfinished = summary.coverage.missing.filter((name) => plan.tasks.some(({ ref }) => ref.name === name));
+    return { outDir: given.outDir, summary, unfinished, halted: batch.control.halted };
+  } finally {
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  }
+}
+
+async function assemble(
+  plan: Plan,
+  checked: Checked,
+  watcher: Watcher,
+  cleanups: (() => unknown)[],
+): Promise<BatchContext> {
+  const { settings, env, outDir } = plan;
+  const log = openLog(outDir);
+  cleanups.push(log.close);
+  const emit = (event: BatchEvent): void => {
+    log.write(event);
+    watcher.onEvent(event);
+  };
+  const warn = (message: string): void => emit({ type: 'warning', message });
+
+  const control = new BatchControl(outDir, warn);
+  cleanups.push(() => control.close());
+  if (watcher.signal) cleanups.push(onAbort(watcher.signal, () => control.halt({ cause: 'interrupted' })));
+
+  const { exclusive, shared } = checked.gpus;
+  const pool = await GpuPool.open({
+    gpus: exclusive,
+    env,
+    poolFile: settings.gpuPoolFile,
+    skipBusyMb: settings.gpuSkipBusyMb,
+    skipBusyUtil: settings.gpuSkipBusyUtil,
+    shared: shared && { gpu: shared, slots: settings.sharedGpuSlots, poolFile: settings.sharedGpuPoolFile },
+    onNotice: warn,
+  });
+  cleanups.push(() => pool.close());
+
+  const file = batchFileFor(plan, checked);
+  const record = new BatchRecord(outDir, file, control.persist, (event, state) => emit({ type: 'task', event, state }));
+  await record.save();
+  const needs = tasksToRun(plan).map(({ ref, group }) => gpuNeedOf(plan, ref.name, group));
+  return {
+    ...checked,
+    plan,
+    site: new Site(await ownerLabel(outDir, file.id), env),
+    record,
+    control,
+    pool,
+    dispatcher: new Dispatcher(pool, {
+      workers: settings.maxWorkers ?? Number.POSITIVE_INFINITY,
+      cpuWorkers: cpuWorkers(settings),
+    }),
+    lanes: new Lanes(settings, checked.gpus, needs),
+    limits: evaluationLimits(settings, env),
+    emit,
+  };
+}
+
+async function runTasks(batch: BatchContext): Promise<void> {
+  const { plan, record, site, control, emit } = batch;
+  const tolerate = (doing: string, work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error) => emit({ type: 'warning', message: `Could not ${doing}: ${messageOf(error)}` }));
+  await openTasks(batch);
+  await record.writeViews();
+  const drivers = plan.tasks.flatMap((task, order) => {
+    const journal = record.journals.get(task.ref.name);
+    return journal ? [new TaskDriver(batch, task, order, journal)] : [];
+  });
+  const busy = tasksToRun(plan).length > 0;
+  const sweep = (): Promise<unknown> => site.sweep(batch.backend, record.journals.values());
+  await (busy ? tolerate('remove stray sandboxes', sweep()) : sweep().catch(() => undefined));
+  // A failure here is met again, and retried, when the task is driven.
+  for (const driver of drivers) await driver.adoptOrphan().catch(() => undefined);
+
+  const spent = busy && batchBudgetStop(batch);
+  if (spent) control.halt(spent);
+  emit({
+    type: 'started',
+    outDir: plan.outDir,
+    states: plan.tasks.flatMap(({ ref }) => record.journals.get(ref.name)?.state ?? []),
+  });
+  await Promise.all(drivers.map((driver) => driver.drive()));
+
+  if (busy) await tolerate('remove stray sandboxes', sweep());
+  await tidyLiveRoots(record.journals.values());
+  await tolerate('write the results, which the journals still hold', record.close());
+}

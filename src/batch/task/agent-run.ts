@@ -1,0 +1,282 @@
+import { mkdir } from 'node:fs/promises';
+import { composeLaunch, WORKSPACE_PATH } from '../../agent/launch.js';
+import type { GpuLease } from '../../gpu/pool.js';
+import { CAUSES } from '../../journal/causes.js';
+import { timeLeft } from '../../journal/clock.js';
+import type { Ending, RunStart } from '../../journal/events.js';
+import { agentHasRun, timeIsUp } from '../../journal/state.js';
+import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
+import type { ClockOrder } from '../../sandbox/supervision/messages.js';
+import { endpointSocket } from '../../sandbox/supervision/supervisor-link.js';
+import { deferred } from '../../support/async.js';
+import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
+import { opaqueName } from '../../support/files.js';
+import { now, settlesWithin } from '../../support/time.js';
+import { proxyVariables } from '../check/route.js';
+import type { Seat } from '../dispatcher.js';
+import { inodeOf } from '../folder/batch-lock.js';
+import { newToken } from '../folder/token.js';
+import { endLastLines, logSizes } from './agent-log.js';
+import { openEndpoint } from './endpoint.js';
+import { writeHeartbeat } from './heartbeat.js';
+import { gatewayHooks, taskBudgetStop } from './metering.js';
+import { RunRecord, type RunStop } from './run-record.js';
+import { agentSandboxSpec } from './sandbox-spec.js';
+import type { ReadyTask } from './task.js';
+
+const TICK_MS = 50;
+const HEARTBEAT_MS = 1000;
+const GPU_CHECK_MS = 5000;
+/** For the supervisor to stop the agent and hand in its last output, before the sandbox is killed. */
+const STOP_GRACE_MS = 500;
+const GREETING_MS = 120_000;
+const RETURN_MS = 15_000;
+
+/** One sandbox's life, from its start, or from our return to it, until its end is on record. */
+export class AgentRun {
+  private readonly record: RunRecord;
+  private readonly stopping = deferred();
+  private stopped?: { at: number; why: RunStop | Fault };
+  private endpoint?: { close(): Promise<void> };
+  private sandbox?: Sandbox;
+
+  private constructor(
+    private readonly task: ReadyTask,
+    private readonly seat: Seat,
+  ) {
+    const { journal, live, batch } = task;
+    this.record = new RunRecord(journal, live, batch.plan.agent.definition, batch.control.persist);
+  }
+
+  /** Starts the agent in a new sandbox. Throws a Fault, which is on record as the run's end, when that is what ended it. */
+  static async start(task: ReadyTask, seat: Seat, environment: Environment): Promise<Ending> {
+    const { journal, batch } = task;
+    await endLastLines(journal);
+    const run = {
+      sandbox: opaqueName(),
+      backend: batch.backend.name,
+      secret: newToken(),
+      folder: { path: journal.folder, inode: await inodeOf(journal.folder) },
+      gpu: gpuRecord(seat.lease),
+      log_offsets: await logSizes(journal),
+    };
+    await journal.append({ type: 'run_started', run });
+    const self = new AgentRun(task, seat);
+    return self.live(() => self.launch(environment));
+  }
+
+  /** Takes over a sandbox that has outlived its harness. */
+  static rejoin(task: ReadyTask, seat: Seat, sandbox: Sandbox): Promise<Ending> {
+    const self = new AgentRun(task, seat);
+    self.sandbox = sandbox;
+    return self.live(() => self.return(sandbox));
+  }
+
+  private async live(begin: () => Promise<void>): Promise<Ending> {
+    const { batch, journal } = this.task;
+    const timers = [setInterval(() => this.judge(), TICK_MS)];
+    let unsubscribe = (): void => undefined;
+    try {
+      await this.record.log.open();
+      await begin();
+      const beat = (): void => {
+        this.sendClock();
+        if (!this.stopped && !this.record.link.exit)
+          writeHeartbeat(this.task.live.heartbeat, now()).catch(() => undefined);
+      };
+      beat();
+      timers.push(
+        setInterval(beat, HEARTBEAT_MS),
+        setInterval(() => void this.checkGpu(), GPU_CHECK_MS),
+      );
+      unsubscribe = journal.subscribe(() => this.sendClock());
+      await this.unlessEnded(this.record.link.exited.promise);
+    } catch (error) {
+      const fault = error instanceof Fault ? error : new Fault('sandbox', messageOf(error), { cause: error });
+      this.stop(batch.control.halted ?? (isDiskFull(error) ? new Fault('disk', fault.message) : fault));
+    } finally {
+      for (const timer of timers) clearInterval(timer);
+      unsubscribe();
+    }
+    return this.conclude();
+  }
+
+  /** Undefined if the sandbox ends, or is to be stopped, first. */
+  private unlessEnded<T>(work: Promise<T>): Promise<T | undefined> {
+    const ends = [this.stopping.promise, ...(this.sandbox ? [this.sandbox.wait()] : [])];
+    return Promise.race([work, ...ends.map((end) => end.then(() => undefined))]);
+  }
+
+  private async launch(environment: Environment): Promise<void> {
+    const { batch, journal, token } = this.task;
+    const { settings, agent } = batch.plan;
+    const { link, run } = this.record;
+    for (const folder of Object.values(this.task.live.supervisorFolders(run.sandbox)))
+      await mkdir(folder, { recursive: true });
+    await Promise.all([link.listen(), this.serve()]);
+    this.sandbox = await batch.backend.start(
+      await agentSandboxSpec(this.task, run.sandbox, environment, this.seat.lease),
+    );
+
+    const greeting = this.unlessEnded(link.greeted.promise);
+    const port = (await settlesWithin(greeting, GREETING_MS)) ? await greeting : undefined;
+    if (this.stopped) return;
+    if (!port)
+      throw new Fault(
+        'sandbox',
+        `The sandbox did not start: ${(await this.sandbox.output()) || 'its supervisor said nothing'}`,
+      );
+    const setup = settings.network === 'open' && batch.route.setup;
+    const complaint = setup ? await this.unlessEnded(link.setUp(setup)) : null;
+    if (complaint !== null)
+      throw new Fault('sandbox', `The embedded proxy did not start: ${complaint ?? 'the sandbox ended'}`);
+
+    const serviceUrl = `http://127.0.0.1:${port}`;
+    const outbound = {
+      open: batch.route.env,
+      allowlist: proxyVariables({ HTTP_PROXY: serviceUrl, HTTPS_PROXY: serviceUrl }),
+      none: {},
+    };
+    const { state } = journal;
+    const { argv, env, prompt, files } = await composeLaunch(agent, {
+      mode: settings.mode,
+      serviceUrl,
+      token,
+      budgetSeconds: timeLeft(state.clock, settings.timeout, now()).budgetMs / 1000,
+      resumed: agentHasRun(state),
+      sessionId: state.session,
+      env: { ...outbound[settings.network], ...batch.agentVariables },
+    });
+    if (this.stopped) return;
+    await journal.append({ type: 'agent_started', session: state.session ?? null });
+    if (this.stopped) return;
+    link.start({
+      argv,
+      env,
+      stdin: prompt,
+      files,
+      cwd: WORKSPACE_PATH,
+      // A limit per user id would count a container's processes together with all of root's on the host.
+      max_processes: batch.backend.hasImages ? null : settings.maxProcesses,
+      orphan_grace_ms: settings.orphanGrace * 1000,
+      clock: this.clockOrder(),
+    });
+  }
+
+  private async return(sandbox: Sandbox): Promise<void> {
+    const { link } = this.record;
+    this.record.noteOutage(await this.record.lastAttended(), now());
+    this.task.submissions.resume();
+    await link.listen();
+    const back = await settlesWithin(Promise.race([link.greeted.promise, sandbox.wait()]), RETURN_MS);
+    if (!back) this.stop({ cause: 'harness_lost', message: 'The supervisor did not answer.' });
+    else await this.serve();
+  }
+
+  private async serve(): Promise<void> {
+    const { batch, journal, token, submissions, live } = this.task;
+    const touch = (): void => this.record.activity.touch(now());
+    const refusal = (): string | undefined => {
+      this.judge();
+      if (!this.stopped && !this.record.link.exit && journal.state.clock.alive) return undefined;
+      return timeIsUp(journal.state, now()) ? 'The time for this task is up.' : 'This run is over.';
+    };
+    const halt = (stop: Parameters<typeof batch.control.halt>[0]): void => {
+      batch.control.halt(stop);
+      this.judge();
+    };
+    const folders = { output: `${live.workspace}/output`, workspace: live.workspace };
+    this.endpoint = await openEndpoint(
+      batch,
+      { token, journal, submissions, folders, limits: batch.limits, refusal },
+      endpointSocket(live.supervisorFolders(this.record.run.sandbox)),
+      gatewayHooks(batch, journal, { refusal, halt, touch }),
+      touch,
+    );
+  }
+
+  /** Stops the run if there is a reason to. */
+  private judge(): void {
+    const { batch, journal } = this.task;
+    const { state } = journal;
+    const { activity, link } = this.record;
+    const at = now();
+    if (!state.clock.alive || link.jobs > 0 || state.clock.evaluations > 0 || state.clock.providerWait)
+      activity.touch(at);
+    const cause =
+      timeIsUp(state, at) ??
+      (state.consecutiveFailures >= batch.limits.consecutiveFailures && state.clock.alive ? 'eval_skip' : undefined);
+    const trouble = activity.trouble(at, batch.plan.settings);
+    const why: RunStop | undefined =
+      (cause && { cause }) ??
+      taskBudgetStop(state, batch.plan.settings) ??
+      batch.control.stop ??
+      (trouble && { cause: trouble });
+    if (why) this.stop(why);
+  }
+
+  /** The first reason stands. */
+  private stop(why: RunStop | Fault): void {
+    if (this.stopped || this.record.link.exit) return;
+    this.stopped = { at: now(), why };
+    this.record.link.send({ type: 'stop', reason: why instanceof Fault ? 'fault' : why.cause });
+    this.stopping.resolve();
+  }
+
+  private async checkGpu(): Promise<Fault | undefined> {
+    const gpu = this.seat.lease?.gpu;
+    if (!gpu || (await this.task.batch.pool.checkHealth(gpu))) return undefined;
+    const fault = new Fault('gpu', `GPU ${gpu.index} stopped answering, and was set aside.`);
+    this.stop(fault);
+    return fault;
+  }
+
+  private clockOrder(): ClockOrder {
+    const { clock, conditions } = this.task.journal.state;
+    const { budgetMs, capMs } = timeLeft(clock, conditions.timeout, now());
+    return { left_ms: budgetMs, cap_left_ms: capMs, evaluating: clock.evaluations > 0 };
+  }
+
+  private sendClock(): void {
+    if (this.task.journal.state.clock.alive) this.record.link.send({ type: 'clock', ...this.clockOrder() });
+  }
+
+  private async conclude(): Promise<Ending> {
+    const { sandbox, record, stopped } = this;
+    const { batch, journal, submissions } = this.task;
+    const seenAt = now();
+    // If the back end cannot end it, the run stays open, and is found again by the next try.
+    const exit = await (sandbox && endSandbox(sandbox))?.catch(async (error) => {
+      await Promise.all([this.endpoint?.close(), record.link.close()]);
+      throw error;
+    });
+    await this.endpoint?.close();
+    const stop = stopped?.why instanceof Fault ? undefined : stopped?.why;
+    let ending = await record.ending({ stop, sandbox: exit });
+    if (stopped?.why instanceof Fault) ending = stopped.why;
+    // An agent whose GPU or disk has failed it gives up too, and that is not its result.
+    if (!stopped && !(ending instanceof Fault) && CAUSES[ending.cause].status !== 'timeout') {
+      if (await batch.control.isDiskFull()) ending = { cause: 'disk_full', exit_code: null };
+      else ending = (await this.checkGpu()) ?? ending;
+    }
+    await this.seat.release();
+    const lastAlive = await record.lastAlive();
+    const byItself = record.link.exit && record.link.exit.reason !== stop?.cause && !(stopped?.why instanceof Fault);
+    await record.end(ending, stopped && !byItself ? stopped.at : Math.min(seenAt, lastAlive));
+    await submissions.snapshotsTaken();
+    if (ending instanceof Fault) throw ending;
+    return journal.state.runs.at(-1)?.ending ?? ending;
+  }
+}
+
+async function endSandbox(sandbox: Sandbox): ReturnType<Sandbox['wait']> {
+  if (!(await settlesWithin(sandbox.wait(), STOP_GRACE_MS))) await sandbox.kill().catch(() => undefined);
+  if (await settlesWithin(sandbox.wait(), 120_000)) return sandbox.wait();
+  throw new Fault('sandbox', 'The sandbox could not be stopped.');
+}
+
+function gpuRecord(lease: GpuLease | undefined): RunStart['gpu'] {
+  if (!lease) return null;
+  const { index, uuid, name, memoryMb } = lease.gpu;
+  return { index, uuid, name, memory_mb: memoryMb ?? null, slot: lease.slot ?? null };
+}

@@ -1,0 +1,257 @@
+import { rm } from 'node:fs/promises';
+import { Submissions } from '../../evaluation/submissions.js';
+import type { Ending } from '../../journal/events.js';
+import type { Journal } from '../../journal/journal.js';
+import { bestAttempt, isEnvironmentFault, openRun, timeIsUp } from '../../journal/state.js';
+import { reclaim } from '../../sandbox/reclaim.js';
+import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
+import { Fault, isDiskFull, messageOf, UsageError } from '../../support/errors.js';
+import { formatDuration } from '../../support/format.js';
+import { now, pause } from '../../support/time.js';
+import type { BatchContext } from '../context.js';
+import type { Seat } from '../dispatcher.js';
+import { taskToken } from '../folder/token.js';
+import { gpuNeedOf, type PlannedTask } from '../plan/plan.js';
+import { retryDelaysMs } from '../settings.js';
+import { AgentRun } from './agent-run.js';
+import { auditTask } from './audit.js';
+import { tryEvaluator } from './evaluator-setup.js';
+import { LiveFolder } from './live-folder.js';
+import { taskBudgetStop } from './metering.js';
+import { prepareTask } from './prepare.js';
+import { recoverRun } from './recover.js';
+import { lastAgentRun } from './site.js';
+import type { ReadyTask } from './task.js';
+
+/** A run this long shows that an earlier fault has passed, so the count of tries starts again. */
+const HEALTHY_RUN_MS = 10 * 60_000;
+
+/** Takes one task from wherever its journal has it to its outcome, through faults and interruptions. */
+export class TaskDriver {
+  private ready?: ReadyTask;
+  private tried = false;
+  private orphan?: { sandbox: Sandbox; seat: Seat };
+
+  constructor(
+    private readonly batch: BatchContext,
+    private readonly planned: PlannedTask,
+    private readonly order: number,
+    private readonly journal: Journal,
+  ) {}
+
+  /** Takes over the GPU and the worker of a sandbox that is still running. For before any task is seated. */
+  async adoptOrphan(): Promise<void> {
+    const { batch, journal } = this;
+    const run = openRun(journal.state);
+    if (this.orphan || run?.agentStartedAt === undefined || run.backend !== batch.backend.name) return;
+    const sandbox = await batch.site.sandboxOf(journal, run);
+    if (!sandbox || !(await sandbox.isAlive())) return;
+    const lease = run.gpu
+      ? await batch.pool.adopt({ uuid: run.gpu.uuid, slot: run.gpu.slot ?? undefined }, journal.state.name)
+      : undefined;
+    this.orphan = { sandbox, seat: batch.dispatcher.occupy(lease) };
+  }
+
+  /** Never rejects: one task's fault does not end the batch. */
+  async drive(): Promise<void> {
+    const { batch, journal } = this;
+    const { control } = batch;
+    const delays = retryDelaysMs(batch.plan.settings);
+    for (let faults = 0; !journal.state.finished && (!control.halted || this.orphan); ) {
+      const aliveBefore = journal.state.clock.aliveMs;
+      try {
+        await control.ready();
+        await this.step();
+      } catch (error) {
+        if (control.halted) break;
+        if (await control.isDiskFull()) continue;
+        if (journal.state.clock.aliveMs - aliveBefore > HEALTHY_RUN_MS) faults = 0;
+        const fault = faultOf(error);
+        const delayMs = fault.retryable ? delays[faults++] : undefined;
+        const issues =
+          error instanceof UsageError && /metadata\.json/.test(error.message)
+            ? error.problems.map((each) => each.message)
+            : undefined;
+        journal.note({ type: 'fault', kind: fault.kind, message: fault.message, issues });
+        if (fault.kind === 'internal')
+          batch.emit({ type: 'warning', message: (error as Error).stack ?? fault.message });
+        if (delayMs === undefined) break;
+        batch.emit({
+          type: 'notice',
+          message: `${journal.state.name}: trying again in ${formatDuration(delayMs / 1000)} (${faults} of ${delays.length}).`,
+        });
+        await pause(delayMs, control.signal);
+      }
+    }
+    await this.leave().catch((error) =>
+      batch.emit({ type: 'warning', message: `${journal.state.name}: could not tidy up: ${messageOf(error)}` }),
+    );
+  }
+
+  private async step(): Promise<void> {
+    const { batch, journal, order } = this;
+    if (openRun(journal.state)) return this.closeOpenRun();
+    const { signal } = batch.control;
+    const outcome = this.outcome();
+    if (outcome)
+      return this.finish(this.ready ?? (await batch.lanes.prepare(order, signal, () => this.prepare())), outcome);
+    const leaveLane = await batch.lanes.enter(
+      gpuNeedOf(batch.plan, journal.state.name, this.planned.group),
+      order,
+      signal,
+    );
+    try {
+      await this.runAgent(await batch.lanes.prepare(order, signal, () => this.prepareAndTry()));
+    } finally {
+      leaveLane();
+    }
+  }
+
+  private async closeOpenRun(): Promise<void> {
+    const { batch, journal } = this;
+    await this.adoptOrphan();
+    const { orphan } = this;
+    this.orphan = undefined;
+    try {
+      const task = orphan && (await this.prepare().catch(() => undefined));
+      if (task && (await orphan.sandbox.isAlive())) await AgentRun.rejoin(task, orphan.seat, orphan.sandbox);
+      else await recoverRun(journal, batch.site, batch.plan.agent.definition, batch.control.persist);
+    } finally {
+      await orphan?.seat.release();
+    }
+  }
+
+  private async prepare(): Promise<ReadyTask> {
+    if (this.ready) return this.ready;
+    const { batch, journal } = this;
+    const live = await LiveFolder.open(journal, batch.site);
+    const prepared = await prepareTask(batch, this.planned.ref, journal, live);
+    const reclaimer = {
+      backend: batch.backend,
+      owner: batch.site.owner,
+      environment: async () => prepared.environment,
+    };
+    const submissions = new Submissions({
+      journal,
+      references: prepared.package.references,
+      evaluator: prepared.evaluator,
+      retryDelaysMs: retryDelaysMs(batch.plan.settings),
+      makeReadable: () => reclaim({ ...reclaimer, workFolder: live.path }, [live.workspace]),
+      persist: batch.control.persist,
+      signal: batch.control.signal,
+    });
+    this.ready = { ...prepared, batch, journal, live, token: await taskToken(journal.folder), submissions };
+    return this.ready;
+  }
+
+  private async prepareAndTry(): Promise<ReadyTask> {
+    const task = await this.prepare();
+    if (!this.tried) {
+      this.journal.note({ type: 'phase', phase: 'checking' });
+      await tryEvaluator(task.evaluator, task.package.references, this.batch.control.signal);
+      this.tried = true;
+    }
+    return task;
+  }
+
+  /** How the agent's work has ended, if it has. */
+  private outcome(): Ending | undefined {
+    const { state } = this.journal;
+    const { settings } = this.batch.plan;
+    if (state.outcome) return state.outcome;
+    const cause = timeIsUp(state, now());
+    const stop = (cause && { cause }) ?? taskBudgetStop(state, settings);
+    if (stop) return { ...stop, exit_code: null };
+    const stalls = state.runs.filter((run) => run.ending?.cause === 'stalled').length;
+    if (state.runs.at(-1)?.ending?.cause !== 'stalled' || stalls <= settings.retries) return undefined;
+    return { cause: 'agent_failed', exit_code: null, message: `The agent went silent ${stalls} times.` };
+  }
+
+  private async runAgent(task: ReadyTask): Promise<void> {
+    const { batch, journal, order } = this;
+    const { name } = journal.state;
+    task.submissions.resume();
+    const environment = await this.carriedEnvironment(task);
+    await task.live.enter(batch.plan.agent.definition.stateFolder !== undefined);
+    journal.note({ type: 'phase', phase: 'waiting' });
+    const need = gpuNeedOf(batch.plan, name, task.package.group);
+    const onWaiting = (detail: string): void => batch.emit({ type: 'progress', task: name, detail });
+    const seat = await batch.dispatcher.take({ task: name, order, need, onWaiting }, batch.control.signal);
+    try {
+      if (!batch.control.stop) await AgentRun.start(task, seat, environment);
+    } finally {
+      await seat.release();
+    }
+  }
+
+  /** The task's environment, with what the agent installed in its last sandbox. */
+  private async carriedEnvironment({ environment }: ReadyTask): Promise<Environment> {
+    const { batch, journal } = this;
+    const [last, latest] = [lastAgentRun(journal.state), journal.state.runs.at(-1)];
+    if (latest && latest !== last) await (await batch.site.sandboxOf(journal, latest))?.remove();
+    if (!last) return environment;
+    // A sandbox that would not start may have been broken by what the agent installed.
+    const failedStarts = journal.state.runs
+      .slice(-2)
+      .filter((run) => run.agentStartedAt === undefined && run.ending?.cause === 'fault');
+    const changed = batch.changes.some((change) => /^(image|base_image|sandbox)/.test(change.name));
+    const usable =
+      failedStarts.length < 2 &&
+      !changed &&
+      last.backend === batch.backend.name &&
+      (await batch.site.owns(journal, last));
+    const carried = usable
+      ? await batch.backend.carryOver(batch.site.keptKey(journal.state), last.sandbox, environment)
+      : undefined;
+    if (!carried && batch.backend.hasImages) {
+      journal.flag(
+        'environment_reset',
+        'The task went on in a new container, without what the agent had installed outside /workspace.',
+      );
+    }
+    return carried ?? environment;
+  }
+
+  private async finish(task: ReadyTask, ending: Ending): Promise<void> {
+    const { batch, journal } = this;
+    task.submissions.resume();
+    await task.submissions.settled();
+    batch.control.signal.throwIfAborted();
+    if (journal.state.pending.length > 0) throw new Fault('evaluator', 'A submission could not be scored.');
+    await task.submissions.rescoreFaulted();
+    const faulted = journal.state.attempts.findLast((each) => isEnvironmentFault(each.outcome))?.outcome;
+    if (faulted?.type === 'failure' && !bestAttempt(journal.state)) {
+      const remedy =
+        'Mend its environment and run the same command again: the submissions are kept, and will be scored.';
+      throw new Fault('evaluator', `The evaluator failed through no fault of the agent's: ${faulted.error} ${remedy}`, {
+        retryable: false,
+      });
+    }
+    await auditTask(journal, batch.plan.agent.definition, batch.plan.settings.datasetId);
+    await task.live.park();
+    await journal.append({ type: 'finished', ending });
+  }
+
+  /** Leaves the task folder whole in itself, so that it can be read, moved or copied. */
+  private async leave(): Promise<void> {
+    const { batch, journal, ready } = this;
+    await ready?.submissions.settled();
+    await this.orphan?.seat.release();
+    if (openRun(journal.state)) return;
+    if (ready && ready.mountedPackage !== ready.package.folder)
+      await rm(ready.mountedPackage, { recursive: true, force: true });
+    const live = ready?.live ?? (await LiveFolder.find(journal, batch.site));
+    if (journal.state.finished) await batch.site.discard(journal);
+    await (journal.state.finished || journal.state.runs.length === 0 ? live?.remove() : live?.park());
+  }
+}
+
+function faultOf(error: unknown): Fault {
+  if (error instanceof Fault) return error;
+  if (error instanceof UsageError) return new Fault('package', error.message, { retryable: false });
+  if (isDiskFull(error)) return new Fault('disk', `A disk is full: ${messageOf(error)}`);
+  return new Fault(
+    typeof (error as { syscall?: unknown })?.syscall === 'string' ? 'disk' : 'internal',
+    messageOf(error),
+  );
+}

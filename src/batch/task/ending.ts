@@ -1,0 +1,76 @@
+import { isCause } from '../../journal/causes.js';
+import type { Ending } from '../../journal/events.js';
+import type { Run } from '../../journal/state.js';
+import type { SandboxExit } from '../../sandbox/sandbox.js';
+import type { AgentExit } from '../../sandbox/supervision/messages.js';
+import { Fault } from '../../support/errors.js';
+
+export interface EndFacts {
+  run: Run;
+  /** Why the harness stopped it, if it did. */
+  stop?: Pick<Ending, 'cause' | 'message'>;
+  /** The supervisor's last words. Undefined if the sandbox died first. */
+  exit?: AgentExit;
+  /** Undefined if it was gone when this harness came. */
+  sandbox?: SandboxExit;
+  done?: { error?: string };
+  spoke: boolean;
+  hasCli: boolean;
+  /** Whether a provider has ever answered this task. */
+  everAnswered: boolean;
+  lastErrors: string;
+}
+
+/** Whether a run's end is the agent's result, an interruption or a fault. Pure. */
+export function endingOf(facts: EndFacts): Ending | Fault {
+  const { stop, exit, sandbox, done } = facts;
+  const reason = stop?.cause ?? exit?.reason;
+  if (reason === 'lingered') return done?.error ? failureOf(facts, null) : { cause: 'lingered', exit_code: null };
+  if (stop) return { ...stop, exit_code: null };
+  if (!exit) {
+    if (sandbox?.outOfMemory)
+      return { cause: 'out_of_memory', exit_code: 137, message: 'The sandbox ran out of memory.' };
+    if (!sandbox) return { cause: 'harness_lost', exit_code: null };
+    return new Fault('sandbox', `The sandbox was ended from outside (exit code ${sandbox.code ?? 'unknown'}).`);
+  }
+  if (exit.reason === 'terminated') {
+    return sandbox
+      ? new Fault('sandbox', 'The sandbox was stopped from outside.')
+      : { cause: 'harness_lost', exit_code: null };
+  }
+  if (exit.reason !== 'exited') return { cause: isCause(exit.reason) ? exit.reason : 'harness_lost', exit_code: null };
+  if (exit.start_error)
+    return new Fault('agent_install', `The agent could not be started: ${exit.start_error}.`, { retryable: false });
+  if (exit.code === 0 && !done?.error) return { cause: 'exited', exit_code: 0 };
+  if (!exit.attended)
+    return { cause: 'harness_lost', exit_code: exit.code, message: 'The agent gave up while no harness ran.' };
+  if (exit.code === 137 && (exit.out_of_memory || sandbox?.outOfMemory)) {
+    return { cause: 'out_of_memory', exit_code: 137, message: 'The agent ran out of memory.' };
+  }
+  if (exit.code === 137 || exit.code === 143) return { cause: 'killed', exit_code: exit.code };
+  return failureOf(facts, exit.code);
+}
+
+function failureOf(
+  { run, done, spoke, hasCli, everAnswered, lastErrors }: EndFacts,
+  exit_code: number | null,
+): Ending | Fault {
+  const message = (done?.error ?? lastErrors).slice(0, 1000) || undefined;
+  const call = run.lastCall;
+  if (run.continued && !run.announcedSession && !call) return { cause: 'session_lost', exit_code, message };
+  if (call && !call.complete && (call.status < 300 || call.status >= 500 || call.status === 429)) {
+    return new Fault('provider', `The agent gave up after the provider failed: ${message ?? `status ${call.status}`}`);
+  }
+  // A misspelt model, say, which would otherwise turn every task into a loss.
+  if (call && !everAnswered) {
+    return new Fault('provider', `The provider refused every call (status ${call.status}): ${message}`, {
+      retryable: false,
+    });
+  }
+  if (hasCli && !spoke && !call) {
+    return new Fault('agent_install', `The agent's CLI did not get started (exit code ${exit_code}): ${message}`, {
+      retryable: false,
+    });
+  }
+  return { cause: 'agent_failed', exit_code, message };
+}

@@ -1,0 +1,70 @@
+import { dirname, join } from 'node:path';
+import type { Journal } from '../../journal/journal.js';
+import { cacheFolder } from '../../support/env.js';
+import { Fault, UsageError } from '../../support/errors.js';
+import { isFolder } from '../../support/files.js';
+import { formatBytes } from '../../support/format.js';
+import { extractArchives } from '../../tasks/download/archives.js';
+import type { DownloadProgress } from '../../tasks/download/dataset.js';
+import { discreetAncestor, hasOutwardLinks, revealsCase, twinPackage } from '../../tasks/opaque.js';
+import type { TaskRef } from '../../tasks/select.js';
+import type { BatchContext } from '../context.js';
+import { locatePackage } from '../plan/packages.js';
+import type { Plan } from '../plan/plan.js';
+import type { LiveFolder } from './live-folder.js';
+
+export interface FetchWatcher {
+  signal?: AbortSignal;
+  onDownload?(): void;
+  onProgress(detail: string): void;
+}
+
+/** Gets a task's package onto the disk, whole and unpacked. */
+export async function fetchPackage(
+  { settings, dataset }: Pick<Plan, 'settings' | 'dataset'>,
+  task: TaskRef,
+  { signal, onDownload, onProgress }: FetchWatcher,
+): Promise<{ dir: string; revision?: string }> {
+  const report = ({ phase, doneBytes, totalBytes }: DownloadProgress): void =>
+    onProgress(`${phase === 'extracting' ? 'extracting ' : ''}${formatBytes(doneBytes)} of ${formatBytes(totalBytes)}`);
+  const local = await locatePackage(task, settings, dataset).catch((error) => {
+    throw error instanceof UsageError ? new Fault('package', error.message, { retryable: false }) : error;
+  });
+  if (!local) {
+    onDownload?.();
+    return dataset.fetch(task.name, { signal, onProgress: report });
+  }
+  // Extraction replaces `problem/data`, which is not ours to do in a folder that the user looks after.
+  const theirs = task.folder !== undefined || settings.skipDownload;
+  if (!theirs || !(await isFolder(join(local.dir, 'problem/data')))) {
+    await extractArchives(local.dir, signal, (doneBytes, totalBytes) =>
+      report({ phase: 'extracting', doneBytes, totalBytes }),
+    );
+  }
+  return local;
+}
+
+/** The path to mount a package from: its own, or a twin's if its own gives the case away or holds outward links. */
+export async function mountablePackage(
+  batch: BatchContext,
+  journal: Journal,
+  live: LiveFolder,
+  found: { folder: string; digest: string },
+): Promise<string> {
+  const { name } = journal.state;
+  const reveals = revealsCase(found.folder, name);
+  if (!reveals && !(await hasOutwardLinks(found.folder))) return found.folder;
+  const roots = [
+    live.path,
+    join(discreetAncestor(dirname(found.folder), name), '.twins'),
+    join(cacheFolder(batch.plan.env), 'twins'),
+  ];
+  const twinName = `${batch.site.keptKey(journal.state)}-${found.digest.slice(0, 8)}`;
+  const targets = roots.map((root) => join(root, twinName)).filter((path) => !revealsCase(path, name));
+  const twin = await twinPackage(found.folder, targets);
+  if (twin) return twin;
+  const why = `${found.folder} could not be linked or cloned to another path`;
+  if (!reveals) throw new Fault('package', `${why}, and has links that a sandbox cannot follow.`, { retryable: false });
+  journal.flag('case_id_visible', `${why}, so the agent could read the case id in the host path of its data.`);
+  return found.folder;
+}

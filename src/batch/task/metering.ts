@@ -1,0 +1,83 @@
+import { appendFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Journal } from '../../journal/journal.js';
+import type { TaskState } from '../../journal/state.js';
+import type { GatewayHooks } from '../../models/gateway.js';
+import { isBilled, type ModelCall } from '../../models/usage.js';
+import { now } from '../../support/time.js';
+import type { BatchContext } from '../context.js';
+import type { Stop } from '../control.js';
+import type { Settings } from '../settings.js';
+import type { RunStop } from './run-record.js';
+
+const HALT_ADVICE = {
+  key_rejected: 'The provider rejected the key',
+  credit_exhausted: 'The credit or quota at the provider is used up',
+  unavailable: 'The provider stayed unavailable',
+};
+
+export function repliesPath(journal: Journal): string {
+  return join(journal.folder, 'model_replies.jsonl');
+}
+
+/** Which of a task's own limits on spending it has reached, if any. */
+export function taskBudgetStop({ usage }: TaskState, { maxCost, maxTokens }: Settings): RunStop | undefined {
+  if (maxCost !== undefined && usage.known_cost_usd >= maxCost) {
+    return { cause: 'max_cost', message: `The task reached --max-cost ($${maxCost}).` };
+  }
+  if (maxTokens !== undefined && usage.input_tokens + usage.output_tokens >= maxTokens) {
+    return { cause: 'max_tokens', message: `The task reached --max-tokens (${maxTokens}).` };
+  }
+  return undefined;
+}
+
+export function batchBudgetStop({ record, plan }: Pick<BatchContext, 'record' | 'plan'>): Stop | undefined {
+  const limit = plan.settings.maxBatchCost;
+  if (limit === undefined) return undefined;
+  const spent = [...record.journals.values()].reduce((sum, { state }) => sum + state.usage.known_cost_usd, 0);
+  if (spent < limit) return undefined;
+  return {
+    cause: 'max_batch_cost',
+    message: `The batch has cost $${spent.toFixed(2)} and reached --max-batch-cost ($${limit}). Raise it to go on.`,
+  };
+}
+
+function unpricedStop(call: ModelCall, { maxCost, maxBatchCost }: Settings): Stop | undefined {
+  if ((maxCost ?? maxBatchCost) === undefined || !isBilled(call) || !call.usage || call.cost_usd !== null)
+    return undefined;
+  const model = call.model ?? call.requested_model;
+  return {
+    cause: 'provider_halt',
+    message: `${model} has no known price, so the cost limit cannot be kept. Give its price in --prices.`,
+  };
+}
+
+/** Puts a task's model calls on record, and holds them to the budgets. */
+export function gatewayHooks(
+  batch: BatchContext,
+  journal: Journal,
+  run: { refusal(): string | undefined; halt(stop: Stop): void; touch(): void },
+): GatewayHooks {
+  return {
+    refusal: run.refusal,
+    async onCall(call, reply) {
+      run.touch();
+      const recorded = journal.append({ type: 'model_call', call });
+      const stop = unpricedStop(call, batch.plan.settings) ?? batchBudgetStop(batch);
+      if (stop) run.halt(stop);
+      await recorded;
+      if (!reply.text && reply.toolCalls.length === 0) return;
+      const line = {
+        at: now(),
+        run: journal.state.runs.length - 1,
+        model: call.model,
+        text: reply.text,
+        tool_calls: reply.toolCalls,
+      };
+      await appendFile(repliesPath(journal), `${JSON.stringify(line)}\n`).catch(() => undefined);
+    },
+    onWait: (waiting, reason) => journal.append({ type: 'provider_wait', waiting, reason }),
+    onHalt: (reason, message) => run.halt({ cause: 'provider_halt', message: `${HALT_ADVICE[reason]}: ${message}` }),
+    onBlocked: (what) => journal.flag('refused_model_request', `The gateway refused ${what.slice(0, 200)}`),
+  };
+}

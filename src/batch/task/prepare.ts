@@ -1,0 +1,108 @@
+import { join } from 'node:path';
+import { installCli } from '../../agent/install.js';
+import type { Preparation } from '../../journal/events.js';
+import type { Journal } from '../../journal/journal.js';
+import { agentHasRun } from '../../journal/state.js';
+import type { Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { Fault } from '../../support/errors.js';
+import { packageDigest } from '../../tasks/digest.js';
+import type { TaskRef } from '../../tasks/select.js';
+import type { BatchContext } from '../context.js';
+import { imageChange, packageChange, refusalOf } from '../plan/conditions.js';
+import { loadPackage } from '../plan/packages.js';
+import { gpuNeedOf } from '../plan/plan.js';
+import { evaluatorFor } from './evaluator-setup.js';
+import { fetchPackage, mountablePackage } from './fetch.js';
+import type { LiveFolder } from './live-folder.js';
+import type { Prepared } from './task.js';
+
+/** Downloads, builds and tries all that a task needs, so that nothing slow or broken is met while it holds a GPU. */
+export async function prepareTask(
+  batch: BatchContext,
+  ref: TaskRef,
+  journal: Journal,
+  live: LiveFolder,
+): Promise<Prepared> {
+  const { plan, backend, control, conditions } = batch;
+  const { settings } = plan;
+  const { signal } = control;
+  const onProgress = (detail: string): void => batch.emit({ type: 'progress', task: ref.name, detail });
+  const onDownload = (): void => journal.note({ type: 'phase', phase: 'downloading' });
+
+  const { dir, revision } = await fetchPackage(plan, ref, { signal, onDownload, onProgress });
+  const found = await loadPackage(ref.name, dir, settings);
+  for (const warning of found.warnings) journal.flag('reference', `metadata.json: ${warning}`);
+  if (found.hasSteps && !backend.hasImages) {
+    throw new Fault('image', `The task has Dockerfile steps, which ${backend.name} cannot run. Use --sandbox docker.`, {
+      retryable: false,
+    });
+  }
+
+  const makeEnvironment = async (request: EnvironmentRequest): Promise<Environment> => {
+    if (!(await backend.isPrepared(request))) journal.note({ type: 'phase', phase: 'building' });
+    const gpu = gpuNeedOf(plan, ref.name, found.group) && (batch.gpus.exclusive[0] ?? batch.gpus.shared);
+    const options = { owner: batch.site.owner, logFile: join(journal.folder, 'build.log'), route: batch.route, gpu };
+    return backend.prepare(request, { ...options, timeoutMs: settings.setupTimeout * 1000, signal, onProgress });
+  };
+  const environment = await makeEnvironment(found.environment);
+  if (environment.kind === 'image' && environment.made === 'steps') {
+    journal.flag(
+      'image_from_steps',
+      "The task's Dockerfile did not build, so its steps were run in a container instead.",
+    );
+  }
+  const setting = {
+    backend,
+    route: batch.route,
+    owner: batch.site.owner,
+    workFolder: live.evaluations,
+    limits: batch.limits,
+  };
+  const evaluator = await evaluatorFor(plan, ref.name, found, setting, makeEnvironment);
+  const { cli } = plan.agent.definition;
+  const cliFolder =
+    cli && (await installCli({ ...cli, version: conditions.agent_version ?? cli.version }, plan.env, signal));
+
+  const digest = await packageDigest(found.folder);
+  await putOnRecord(batch, journal, {
+    package_digest: digest,
+    dataset_revision: revision ?? null,
+    references: found.references,
+    environment: recordOf(environment),
+    evaluator_environment: recordOf(evaluator.environment),
+  });
+
+  const mountedPackage = await mountablePackage(batch, journal, live, { folder: found.folder, digest });
+  return {
+    package: found,
+    mountedPackage,
+    environment,
+    evaluator: { ...evaluator, packageDir: mountedPackage },
+    cliFolder,
+  };
+}
+
+function recordOf(environment: Environment): Preparation['environment'] {
+  const { base } = environment;
+  return environment.kind === 'image'
+    ? { base, id: environment.id, made: environment.made }
+    : { base, id: null, made: 'host' };
+}
+
+/** The check before the batch could not see what had yet to be downloaded or built, so changes are looked for again. */
+async function putOnRecord(batch: BatchContext, journal: Journal, preparation: Preparation): Promise<void> {
+  const { state } = journal;
+  const bases = [preparation.environment.base, preparation.evaluator_environment.base];
+  const before = agentHasRun(state) ? state.preparation : undefined;
+  const changes = [
+    ...packageChange(state.name, before?.package_digest, preparation.package_digest),
+    ...bases.flatMap((base) => imageChange(batch.record.batch.images, base)),
+  ].filter((change) => !batch.changes.some((accepted) => accepted.name === change.name && accepted.to === change.to));
+  if (changes.length > 0) {
+    const { message, remedy } = refusalOf(changes);
+    if (!batch.plan.settings.acceptChanges) throw new Fault('package', `${message} ${remedy}`, { retryable: false });
+    journal.note({ type: 'conditions', conditions: state.conditions, changes });
+  }
+  await batch.record.note(Object.fromEntries(bases.map((base) => [base.name, base.id])), changes);
+  await journal.append({ type: 'prepared', preparation });
+}

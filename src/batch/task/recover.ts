@@ -1,0 +1,19 @@
+import type { AgentDefinition } from '../../agent/definition.js';
+import type { Journal, Persist } from '../../journal/journal.js';
+import { openRun } from '../../journal/state.js';
+import { LiveFolder } from './live-folder.js';
+import { RunRecord } from './run-record.js';
+import type { Site } from './site.js';
+
+/** Ends a run that a dead harness left open, if there is one, and puts on record what happened meanwhile. */
+export async function recoverRun(
+  journal: Journal,
+  site: Site,
+  definition: AgentDefinition | undefined,
+  persist: Persist = (write) => write(),
+): Promise<void> {
+  const run = openRun(journal.state);
+  if (!run) return;
+  const live = await LiveFolder.open(journal, site);
+  await new RunRecord(journal, live, definition, persist).recover(await site.sandboxOf(journal, run));
+}

@@ -1,0 +1,125 @@
+import type { AgentDefinition } from '../../agent/definition.js';
+import { eventsOf } from '../../agent/events.js';
+import type { Ending } from '../../journal/events.js';
+import type { Journal, Persist } from '../../journal/journal.js';
+import type { Run } from '../../journal/state.js';
+import type { Sandbox, SandboxExit } from '../../sandbox/sandbox.js';
+import { SupervisorLink } from '../../sandbox/supervision/supervisor-link.js';
+import { Fault } from '../../support/errors.js';
+import { formatDuration } from '../../support/format.js';
+import { now } from '../../support/time.js';
+import { Activity } from './activity.js';
+import { AgentLog } from './agent-log.js';
+import { endingOf } from './ending.js';
+import { readHeartbeat } from './heartbeat.js';
+import type { LiveFolder } from './live-folder.js';
+
+export type RunStop = Pick<Ending, 'cause' | 'message'>;
+
+/** Follows what a run's supervisor says, live or from its spool, and puts the run's end on record. */
+export class RunRecord {
+  readonly activity = new Activity(now());
+  readonly link: SupervisorLink;
+  readonly log: AgentLog;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly live: LiveFolder,
+    private readonly definition: AgentDefinition | undefined,
+    persist: Persist,
+  ) {
+    const { run } = this;
+    this.log = new AgentLog(journal, run.log_offsets, persist, (line) => this.readLine(line));
+    this.link = new SupervisorLink({
+      folders: live.supervisorFolders(run.sandbox),
+      secret: run.secret,
+      started: run.agentStartedAt !== undefined,
+      onOutput: (output) => {
+        this.activity.touch(now());
+        return this.log.take(output);
+      },
+    });
+  }
+
+  get run(): Run {
+    return this.journal.state.runs.at(-1) as Run;
+  }
+
+  /** The last instant at which an earlier harness is known to have watched the run. */
+  async lastAttended(): Promise<number> {
+    const since = Math.max(this.run.agentStartedAt ?? this.run.startedAt, this.journal.state.clock.asOf);
+    return Math.min(now(), Math.max(since, await readHeartbeat(this.live.heartbeat)));
+  }
+
+  /** For a sandbox that has ended. */
+  async ending(seen: { stop?: RunStop; sandbox?: SandboxExit }): Promise<Ending | Fault> {
+    await this.link.close();
+    this.log.close();
+    return endingOf({
+      ...seen,
+      run: this.run,
+      exit: this.link.exit,
+      done: this.activity.done,
+      spoke: this.activity.spoke,
+      hasCli: this.definition?.cli !== undefined && this.definition.readLine !== undefined,
+      everAnswered: this.journal.state.usage.calls > 0,
+      lastErrors: await this.log.lastErrors(),
+    });
+  }
+
+  /** When the agent is last known to have lived: by its supervisor, but no earlier than the host itself saw it. */
+  async lastAlive(): Promise<number> {
+    const startedAt = this.run.agentStartedAt ?? this.run.startedAt;
+    if (this.link.exit) return Math.min(now(), startedAt + this.link.exit.age_ms);
+    return Math.min(now(), Math.max(await this.lastAttended(), startedAt + this.link.ageMs));
+  }
+
+  async end(ending: Ending | Fault, at: number): Promise<void> {
+    const { journal } = this;
+    const recorded =
+      ending instanceof Fault ? { cause: 'fault' as const, exit_code: null, message: ending.message } : ending;
+    journal.note({ type: 'run_ended', at, ending: recorded });
+    const jobs = this.link.exit?.left_running ?? [];
+    if (jobs.length > 0 && journal.state.outcome) {
+      const unused = formatDuration(
+        Math.max(0, journal.state.conditions.timeout - journal.state.clock.chargedMs / 1000),
+      );
+      journal.flag(
+        'job_still_running',
+        `The agent exited with ${unused} unused while a job was still running: ${jobs.join('; ')}`,
+      );
+    }
+    await journal.durableState();
+  }
+
+  /** Puts on record the end of a run that no harness saw end, or that is to be ended now. */
+  async recover(sandbox: Sandbox | undefined): Promise<void> {
+    await this.log.open();
+    const since = await this.lastAttended();
+    const wasAlive = await sandbox?.isAlive();
+    if (wasAlive) await sandbox?.kill();
+    const exit = await sandbox?.wait();
+    const ending = await this.ending({ sandbox: exit?.outOfMemory ? exit : undefined });
+    const at = await this.lastAlive();
+    this.noteOutage(since, at);
+    await this.end(ending, at);
+  }
+
+  noteOutage(since: number, until: number): void {
+    // A wait for a provider ended with the gateway that was waiting.
+    if (this.journal.state.clock.providerWait) {
+      this.journal.note({ type: 'provider_wait', at: since, waiting: false, reason: 'The harness stopped.' });
+    }
+    if (this.run.agentStartedAt !== undefined && until > since) this.journal.note({ type: 'outage', at: until, since });
+  }
+
+  private readLine(line: string): void {
+    for (const event of eventsOf(this.definition, line)) {
+      this.activity.take(event);
+      // The first only: an agent can print what it likes, and the journal is not to grow with it.
+      if (event.type === 'session' && !this.run.announcedSession) {
+        this.journal.note({ type: 'session', id: event.id, model: event.model ?? null });
+      }
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import { tidyBatch } from '../../batch/maintenance.js';
+import { defaultBackend, openBackend } from '../../sandbox/choose.js';
+import type { Env } from '../../support/env.js';
+import { UsageError } from '../../support/errors.js';
+import { counted } from '../../support/format.js';
+import { print } from '../display/text.js';
+import { EXIT } from '../exit.js';
+
+export interface CleanFlags {
+  sandboxes?: boolean;
+  snapshots?: boolean;
+  images?: boolean;
+}
+
+export async function clean(outDir: string | undefined, flags: CleanFlags, env: Env): Promise<number> {
+  const sandboxes = flags.sandboxes || (!flags.snapshots && !flags.images);
+  if (sandboxes || flags.snapshots) {
+    if (!outDir) throw new UsageError('clean needs an output folder, unless it is only for --images.');
+    const tidied = await tidyBatch(outDir, env, { sandboxes, snapshots: flags.snapshots });
+    if (sandboxes) print(`Sandboxes removed: ${tidied.sandboxesRemoved}. Workspaces and scores are kept.`);
+    if (flags.snapshots) {
+      print(
+        `Removed ${counted(tidied.snapshotFilesRemoved, 'stored file')}. All source code, and the best and latest outputs, are kept.`,
+      );
+    }
+  }
+  if (flags.images) {
+    const backend = await openBackend((await defaultBackend(env, false)).name, env);
+    print(`Removed ${counted(await backend.pruneImages(), 'cached task image')}.`);
+  }
+  return EXIT.ok;
+}

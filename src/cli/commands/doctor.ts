@@ -1,0 +1,34 @@
+import { tryEvaluators } from '../../batch/check/evaluators.js';
+import { type Host, makePlan, tasksToRun } from '../../batch/plan/plan.js';
+import { admit } from '../../batch/run-batch.js';
+import { counted } from '../../support/format.js';
+import { ProgressDisplay } from '../display/progress.js';
+import { print, shortPath, table } from '../display/text.js';
+import { EXIT } from '../exit.js';
+import { resolveOptions, type Typed } from '../options/resolve.js';
+
+export async function doctor(typed: Typed, host: Host): Promise<number> {
+  const { settings } = await resolveOptions(typed, host);
+  const agentless = !settings.agent && !settings.agentCommand;
+  const plan = await makePlan(agentless ? { ...settings, agentCommand: 'true' } : settings, host);
+  const checked = await admit(plan, new ProgressDisplay());
+  const tried = await tryEvaluators(plan, checked);
+
+  const tasks = tasksToRun(plan);
+  const gpus = [...checked.gpus.exclusive, ...(checked.gpus.shared ? [checked.gpus.shared] : [])];
+  const { agent, agent_version } = checked.conditions;
+  const later = tasks.length - tried;
+  print(
+    table([
+      ['Sandbox', checked.backend.name],
+      ['GPUs', gpus.map((gpu) => `${gpu.index} (${gpu.name})`).join(', ') || 'none needed'],
+      ['Agent', agentless ? 'not checked: give --agent' : `${agent} ${agent_version ?? ''}`],
+      ['Keys', (!agentless && plan.agent.providers.join(', ')) || 'none needed'],
+      ['Tasks', `${tasks.length} to run, ${tasks.filter((task) => task.download).length} to download`],
+      ['Evaluators', `${tried} tried${later > 0 ? `, ${later} to be tried once downloaded or built` : ''}`],
+      ...(agentless ? [] : [['Output', shortPath(plan.outDir)]]),
+    ]),
+  );
+  print(`\nNo problems found for ${counted(tasks.length, 'task')}.`);
+  return EXIT.ok;
+}

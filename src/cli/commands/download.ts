@@ -1,0 +1,48 @@
+import { datasetOf, locatePackage } from '../../batch/plan/packages.js';
+import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import { fetchPackage } from '../../batch/task/fetch.js';
+import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
+import { counted } from '../../support/format.js';
+import { packagesFolder } from '../../tasks/select.js';
+import { inert, print, printError } from '../display/text.js';
+import { EXIT, watchInterrupts } from '../exit.js';
+import type { Resolved } from '../options/resolve.js';
+
+const PROGRESS_MS = 5000;
+
+/** `run --download-only`. */
+export async function download({ settings, dryRun }: Resolved, host: Host): Promise<number> {
+  const { tasks } = await selectionOf(settings, host);
+  const dataset = datasetOf(settings, host.env);
+  const signal = watchInterrupts(() => printError('Stopping. The same command goes on from here.'));
+  let failed = 0;
+  for (const [index, task] of tasks.entries()) {
+    const say = (text: string): void => printError(`[${index + 1}/${tasks.length}] ${task.name}: ${inert(text)}`);
+    const present = await locatePackage(task, settings, dataset);
+    if (dryRun) {
+      say(present ? 'on disk' : 'to download');
+      continue;
+    }
+    let due = Date.now() + PROGRESS_MS;
+    const onProgress = (detail: string): void => {
+      if (Date.now() < due) return;
+      due = Date.now() + PROGRESS_MS;
+      say(detail);
+    };
+    try {
+      await fetchPackage({ settings, dataset }, task, { signal, onProgress });
+      say(present ? 'on disk' : 'downloaded');
+    } catch (error) {
+      if (signal.aborted) return EXIT.interrupted;
+      if (!(error instanceof Fault) && !isDiskFull(error)) throw error;
+      say(messageOf(error));
+      failed += 1;
+      // Without a revision the hub has not been reached at all, and the other tasks would fail alike.
+      if (isDiskFull(error) || !(await dataset.pin(AbortSignal.timeout(1000)).catch(() => undefined)))
+        return EXIT.incomplete;
+    }
+  }
+  print(`Dataset root: ${settings.dataDir}\nPackages: ${await packagesFolder(settings.dataDir)}`);
+  print(`${counted(tasks.length - failed, 'task')}${failed > 0 ? `, and ${failed} that failed` : ''}.`);
+  return failed > 0 ? EXIT.incomplete : EXIT.ok;
+}

@@ -1,0 +1,19 @@
+import { requireBatchFile } from '../../batch/folder/batch-file.js';
+import { type Host, makePlan, selectionOf } from '../../batch/plan/plan.js';
+import { resolvePath } from '../../support/env.js';
+import { UsageError } from '../../support/errors.js';
+import { isFolder } from '../../support/files.js';
+import { resolveOptions, type Typed } from '../options/resolve.js';
+import { carryOut } from './run.js';
+
+export async function resume(folder: string, typed: Typed, host: Host): Promise<number> {
+  const outDir = resolvePath(folder, host.cwd, host.env);
+  if (typed.flags.outDir) throw new UsageError('resume takes its output folder as an argument, not from --out-dir.');
+  const batch = await requireBatchFile(outDir);
+  const resolved = await resolveOptions(typed, host, batch.settings);
+  const settings = { ...resolved.settings, outDir };
+  const selection = resolved.given.has('tasks') ? await selectionOf(settings, host) : { tasks: batch.tasks, label: '' };
+  // Relative paths in a mapping file mean what they meant when the batch began.
+  const atHome = !resolved.given.has('agent') && !resolved.given.has('evalEnvMapping') && (await isFolder(batch.cwd));
+  return carryOut(await makePlan(settings, { ...host, cwd: atHome ? batch.cwd : host.cwd }, selection), resolved);
+}

@@ -1,0 +1,41 @@
+import { hostname } from 'node:os';
+import { requireBatchFile } from '../../batch/folder/batch-file.js';
+import { lockHolder } from '../../batch/folder/batch-lock.js';
+import { tidyBatch } from '../../batch/maintenance.js';
+import type { Env } from '../../support/env.js';
+import { codeOf, UsageError } from '../../support/errors.js';
+import { counted } from '../../support/format.js';
+import { shellQuote } from '../../support/paths.js';
+import { pause } from '../../support/time.js';
+import { print, printError, shortPath } from '../display/text.js';
+import { EXIT } from '../exit.js';
+
+const PATIENCE_MS = 120_000;
+
+export async function stop(outDir: string, env: Env): Promise<number> {
+  await requireBatchFile(outDir);
+  const holder = await lockHolder(outDir);
+  if (holder) {
+    const { pid, host } = holder;
+    if (!pid || host !== hostname())
+      throw new UsageError(`The batch is running on ${host ?? 'another machine'}.`, 'Stop it there.');
+    try {
+      process.kill(pid, 'SIGTERM');
+    } catch (error) {
+      if (codeOf(error) === 'EPERM') throw new UsageError(`The batch is another user's, in process ${pid}.`);
+    }
+    for (const deadline = Date.now() + PATIENCE_MS; await lockHolder(outDir); await pause(200)) {
+      if (Date.now() < deadline) continue;
+      printError(`Process ${pid} is still stopping. Run this again to make it leave at once.`);
+      return EXIT.incomplete;
+    }
+  }
+  const { runsEnded } = await tidyBatch(outDir, env, {});
+  const done = holder
+    ? 'Stopped.'
+    : runsEnded > 0
+      ? `Ended ${counted(runsEnded, 'run')} that no harness was watching.`
+      : 'Nothing was running.';
+  print(`${done} To go on: naturebench resume ${shellQuote(shortPath(outDir))}`);
+  return EXIT.ok;
+}

@@ -1,0 +1,29 @@
+import { UsageError } from '../../support/errors.js';
+import { didYouMean } from '../../support/suggest.js';
+import { CATALOGUE, TASK_SETS } from '../../tasks/catalogue.js';
+import { print, table } from '../display/text.js';
+import { EXIT } from '../exit.js';
+
+const ABOUT: Record<string, string> = {
+  demo: 'small tasks that ship with the harness; no download, GPU or key',
+  cpu: 'NatureBench tasks that need no GPU',
+  gpu_low: 'NatureBench tasks for one 24 GB GPU',
+  gpu_high: 'NatureBench tasks for one 80 GB GPU',
+  all: 'the whole of NatureBench',
+};
+
+export function tasks(set: string | undefined, json: boolean): number {
+  const names = set ? TASK_SETS.get(set) : [...new Set([...TASK_SETS.values()].flat())];
+  if (!names) {
+    const remedy = didYouMean(set ?? '', TASK_SETS.keys()) ?? `The sets are: ${[...TASK_SETS.keys()].join(', ')}.`;
+    throw new UsageError(`There is no task set "${set}".`, remedy);
+  }
+  const cases = names.map((id) => CATALOGUE.get(id) ?? { id, group: 'demo', domain: 'Demo' });
+  if (json) print(JSON.stringify(cases, null, 2));
+  else print(table([['Task', 'Group', 'Domain'], ...cases.map(({ id, group, domain }) => [id, group, domain])]));
+  if (!json && !set) {
+    const sets = [...TASK_SETS].map(([name, ids]) => [name, String(ids.length), ABOUT[name] ?? '']);
+    print(`\n${table([['Set', 'Tasks', ''], ...sets], [1])}`);
+  }
+  return EXIT.ok;
+}

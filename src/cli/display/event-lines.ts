@@ -1,0 +1,44 @@
+import type { TaskEvent } from '../../journal/events.js';
+import { resultOf } from '../../journal/result.js';
+import { bestAttempt, type TaskState } from '../../journal/state.js';
+import { formatDuration, formatScore } from '../../support/format.js';
+
+/** What to tell a person of an event, if anything. */
+export function describeEvent(event: TaskEvent, state: TaskState): string | undefined {
+  switch (event.type) {
+    case 'phase':
+      return event.phase === 'downloading' || event.phase === 'building' ? event.phase : undefined;
+    case 'agent_started': {
+      const gpu = state.runs.at(-1)?.gpu;
+      const left = formatDuration(state.conditions.timeout - state.clock.chargedMs / 1000);
+      const resumed = state.runs.filter((run) => run.agentStartedAt !== undefined).length > 1;
+      return `${resumed ? 'resumed' : 'started'}${gpu ? ` on GPU ${gpu.index}` : ''}, ${left} left`;
+    }
+    case 'outage':
+      return `ran on for ${formatDuration((event.at - event.since) / 1000)} without a harness`;
+    case 'attempt':
+    case 'rescored': {
+      const { outcome } = event;
+      const number = state.attempts.find((each) => each.submission === event.submission)?.attempt;
+      return `attempt ${number}${outcome.type === 'success' ? ` scored ${formatScore(outcome.aggregate_improvement)}` : ` failed: ${outcome.error}`}`;
+    }
+    case 'evaluation_dropped':
+      return `submission not taken: ${event.reason}`;
+    case 'provider_wait':
+      return event.waiting ? `waiting for the provider, off the clock: ${event.reason}` : undefined;
+    case 'run_ended':
+      return state.outcome || event.ending.cause === 'fault'
+        ? undefined
+        : `stopped (${event.ending.cause.replaceAll('_', ' ')})`;
+    case 'flag':
+      return `warning: ${event.message}`;
+    case 'fault':
+      return `${event.kind} fault: ${event.message}`;
+    case 'finished': {
+      const best = bestAttempt(state);
+      return `${resultOf(state).status}, ${best ? `best ${formatScore(best.outcome.aggregate_improvement)}` : 'no score'}`;
+    }
+    default:
+      return undefined;
+  }
+}

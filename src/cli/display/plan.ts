@@ -1,0 +1,51 @@
+import { gpuNeedOf, type Plan, type PlannedTask } from '../../batch/plan/plan.js';
+import { counted, formatDuration } from '../../support/format.js';
+import { inert, shortPath, table } from './text.js';
+
+const ACTIONS = {
+  start: 'start',
+  resume: 'resume',
+  restart: 'archive, start again',
+  reopen: 'go on',
+  keep: 'finished',
+};
+
+export function describePlan(plan: Plan): string {
+  const { settings, agent } = plan;
+  const { name, cli } = agent.definition;
+  const version = settings.agentVersion ?? cli?.version;
+  const downloads = plan.tasks.filter((task) => task.download).length;
+  const source = `${settings.datasetId}${settings.datasetRevision ? `@${settings.datasetRevision}` : ''}`;
+  const facts = [
+    ['Agent', settings.agentCommand ? inert(settings.agentCommand) : `${name}${version ? ` ${version}` : ''}`],
+    ['Model', settings.model ?? "the agent's default"],
+    ['Mode', settings.mode],
+    ['Budget', `${formatDuration(settings.timeout)} (${settings.timeout} s) a task`],
+    ['Sandbox', `${settings.sandbox ?? 'docker if an engine answers'}, network ${settings.network}`],
+    ['GPUs', settings.gpuDevices?.join(',') ?? 'all that are found'],
+    ['Workers', String(settings.maxWorkers ?? 'one per GPU')],
+    ['Evaluator', plan.evaluators.label ?? 'default'],
+    ...(downloads > 0
+      ? [['Download', `${counted(downloads, 'task')} from ${source} to ${shortPath(settings.dataDir)}`]]
+      : []),
+    ['Output', shortPath(plan.outDir)],
+  ];
+  const rows = plan.tasks.map((task) => [
+    inert(task.ref.name),
+    gpuOf(plan, task),
+    packageOf(task),
+    ACTIONS[task.action],
+  ]);
+  return `${table(facts)}\n\n${table([['Task', 'GPU', 'Package', 'Action'], ...rows])}\n\n${counted(rows.length, 'task')}. Nothing was run.`;
+}
+
+function gpuOf(plan: Plan, { ref, group }: PlannedTask): string {
+  const need = gpuNeedOf(plan, ref.name, group);
+  if (!group || !need) return group ? 'none' : '-';
+  return need.kind === 'shared' ? 'shared' : need.minMemoryMb > 0 ? 'one, large' : 'one';
+}
+
+function packageOf(task: PlannedTask): string {
+  if (task.download) return 'to download';
+  return task.package ? `on disk${task.package.hasSteps ? ', with an image to build' : ''}` : '-';
+}

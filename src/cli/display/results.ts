@@ -1,0 +1,48 @@
+import type { BatchSummary } from '../../journal/summary.js';
+import type { UsageTotals } from '../../models/usage.js';
+import { counted, formatDuration, formatScore } from '../../support/format.js';
+import { inert, table } from './text.js';
+
+function formatCost({ cost_usd, known_cost_usd }: UsageTotals): string {
+  if (cost_usd !== null) return `$${cost_usd.toFixed(2)}`;
+  return known_cost_usd >= 0.005 ? `>$${known_cost_usd.toFixed(2)}` : 'unknown';
+}
+
+function formatTokens({ calls, calls_without_usage, input_tokens, output_tokens }: UsageTotals): string {
+  if (calls > 0 && calls === calls_without_usage) return 'unknown';
+  return (calls_without_usage > 0 ? '>' : '') + (input_tokens + output_tokens).toLocaleString('en-US');
+}
+
+/** The table of scores, with what a reader should know below it. `phases` replaces the status of tasks under way. */
+export function describeResults(summary: BatchSummary, phases: ReadonlyMap<string, string> = new Map()): string {
+  const metered = summary.usage.calls > 0;
+  const rows = summary.results.map((result) => {
+    const score = formatScore(result.best_aggregate_improvement);
+    return [
+      inert(result.task_name),
+      phases.get(result.task_name) ?? result.status,
+      result.finished || score === '-' ? score : `(${score})`,
+      String(result.total_attempts),
+      formatDuration(result.elapsed_seconds),
+      ...(metered ? [formatTokens(result.usage), formatCost(result.usage)] : []),
+    ];
+  });
+  const heading = ['Task', 'Status', 'Score', 'Attempts', 'Time', ...(metered ? ['Tokens', 'Cost'] : [])];
+  const notes = summary.results.flatMap(({ task_name, message, flags }) =>
+    [...(message ? [message] : []), ...new Map(flags.map((flag) => [flag.code, flag.message])).values()].map(
+      (note) => `${inert(task_name)}: ${inert(note).slice(0, 600)}`,
+    ),
+  );
+  const { finished, total } = summary.coverage;
+  const mean =
+    summary.scored_tasks > 0 ? `, mean score ${formatScore(summary.average_best_aggregate_improvement)}` : '';
+  const cost = metered ? `, cost ${formatCost(summary.usage)}` : '';
+  return [
+    table([heading, ...rows], [2, 3, 4, 5, 6]),
+    ...(notes.length > 0 ? ['', ...notes] : []),
+    '',
+    `${finished} of ${counted(total, 'task')} finished, ${summary.scored_tasks} scored${mean}${cost}.`,
+    'A score is the relative gain over the reference result: 0 matches it.' +
+      (rows.some((row) => row[2]?.startsWith('(')) ? ' One in brackets is the best so far.' : ''),
+  ].join('\n');
+}

@@ -1,0 +1,45 @@
+import { type Problem, UsageError } from '../../support/errors.js';
+import { readUserYaml } from '../../support/parse.js';
+import { didYouMean } from '../../support/suggest.js';
+import { camelCase, nameOf, RUN_FLAGS } from './flags.js';
+
+const SECTIONS = ['solve', 'run'];
+const KEYS = [...RUN_FLAGS.map((flag) => nameOf(flag).slice(2).replaceAll('-', '_')), 'solve_args'];
+
+/** Values by setting name, and for messages where each came from. */
+export type Layer = Map<string, { value: unknown; origin: string }>;
+
+function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Reads `config.yaml`: keys at the top, under `solve` or under `run`, each overriding the one before. */
+export async function readConfig(path: string): Promise<Layer> {
+  const document = (await readUserYaml(path)) ?? {};
+  if (!isMapping(document)) throw new UsageError(`${path} must hold keys and values, such as "agent: claude".`);
+  const layer: Layer = new Map();
+  const problems: Problem[] = [];
+  const take = (entries: [string, unknown][], prefix: string, also: string[]): void => {
+    for (const [typed, value] of entries) {
+      const key = typed.trim().replaceAll('-', '_');
+      const origin = `${path}: ${prefix}${typed}`;
+      if (!KEYS.includes(key))
+        problems.push({ message: `${origin} is not a known key.`, remedy: didYouMean(key, [...KEYS, ...also]) });
+      else if (value !== null) layer.set(key === 'task_set' ? 'tasks' : camelCase(key), { value, origin });
+    }
+  };
+  // `eval_service` sets the Python service's address. Ours has none: each task reaches it through a socket.
+  const own = [...SECTIONS, 'eval_service'];
+  take(
+    Object.entries(document).filter(([key]) => !own.includes(key)),
+    '',
+    own,
+  );
+  for (const name of SECTIONS) {
+    const section = document[name] ?? {};
+    if (isMapping(section)) take(Object.entries(section), `${name}.`, []);
+    else problems.push({ message: `${path}: ${name} must hold keys and values.` });
+  }
+  if (problems.length > 0) throw new UsageError(problems);
+  return layer;
+}

@@ -1,0 +1,159 @@
+export interface Flag {
+  /** As commander takes it, with `<value>` or `[values...]` after the name. */
+  usage: string;
+  /** Undefined for a flag of the Python harness that is accepted and not needed. */
+  help?: string;
+  /** May be given several times. */
+  repeats?: boolean;
+}
+
+type Section = [heading: string, flags: Flag[]];
+
+const flag = (usage: string, help: string): Flag => ({ usage, help });
+const many = (usage: string, help: string): Flag => ({ usage, help, repeats: true });
+
+export const LIMIT_FLAGS: Flag[] = [
+  flag('--max-request-size <size>', 'largest request to the host (default 64m)'),
+  flag('--max-snapshot-size <size>', 'largest submitted output (default 50g)'),
+  flag('--max-snapshot-files <n>', 'most files and folders in one (default 500000)'),
+  flag('--max-queued-submissions <n>', 'submissions that may wait behind the one being scored (default 3)'),
+  flag('--snapshot-quota <size>', "a task's stored outputs beyond its best and latest (default 2g)"),
+  flag('--evaluator-timeout <time>', 'time for one evaluation (default 1h)'),
+  flag('--evaluator-memory <size>', "an evaluator's memory (default 3/4 of the machine's)"),
+  flag('--max-result-size <size>', "an evaluator's result (default 4m)"),
+];
+
+export const EVALUATOR_FLAGS: Flag[] = [
+  flag('--eval-env-mapping <file>', 'routes tasks to evaluator environments'),
+  flag('--eval-python <path>', 'run every evaluator with this Python of the host'),
+];
+
+/** The flags of `run`, `resume` and `doctor`. Each is a key of `config.yaml` too. */
+export const RUN_SECTIONS: Section[] = [
+  [
+    'Tasks',
+    [
+      many('--tasks <names...>', 'demo, cpu, gpu_low, gpu_high, all (the default), case ids, list files or folders'),
+      flag('--out-dir <folder>', 'output folder (default results/<agent>_<model>_<tasks>)'),
+      flag('--data-dir <folder>', 'where tasks are downloaded to (default data/naturebench_data)'),
+      flag('--dataset-id <repository>', 'Hugging Face dataset (default FrontisAI/NatureBench)'),
+      flag('--dataset-revision <revision>', 'its branch, tag or commit'),
+      flag('--skip-download', 'use only the packages that are in the data folder'),
+    ],
+  ],
+  [
+    'Agent',
+    [
+      flag('--agent <name>', 'claude, codex, gemini, baseline, or an adapter by file, name in ./agents or package'),
+      flag('--agent-command <line>', 'run this shell line as the agent'),
+      flag('--model <name>', "the model (default: the agent's own)"),
+      flag('--mode <mode>', 'base (the default) or reproduce'),
+      flag('--timeout <time>', "each task's budget, in seconds or as 90m or 4h (default 4h)"),
+      flag('--agent-version <version>', "the version of the agent's CLI (default: the pinned one)"),
+      flag('--agent-files <path>', 'a file or folder to mount read-only at $AGENT_FILES'),
+      many('--agent-env <name[=value]>', 'a variable for the agent'),
+      many('--agent-option <name=value>', 'an option for an adapter'),
+      flag('--codex-auth-mode <mode>', 'api-key or device-auth (default: the key if one is set, else the login)'),
+      flag('--codex-auth-dir <folder>', 'where the Codex login is (default ~/.codex)'),
+    ],
+  ],
+  [
+    'Sandboxes',
+    [
+      flag('--sandbox <name>', 'docker or bubblewrap (default: Docker if an engine answers)'),
+      flag('--max-workers <n>', 'tasks at once (default: one per GPU, and one per 16 cores for CPU tasks)'),
+      flag('--base-image <image>', 'stands in for naturebench-base:v3'),
+      flag('--dockerfile-name <name>', "a task's Dockerfile in environment/ (default Dockerfile.v3)"),
+      flag('--setup-timeout <time>', 'time to build one image (default 4h)'),
+      flag('--cpus <n>', 'CPUs for each task'),
+      flag('--memory <size>', 'memory for each task, such as 64g'),
+      ...EVALUATOR_FLAGS,
+    ],
+  ],
+  [
+    'GPUs',
+    [
+      many('--gpu-devices <ids...>', 'the GPUs to use, such as 0,1,2,3 (default: all)'),
+      flag('--gpu-high-min-mb <mb>', 'memory that a card needs for gpu_high; 0 for any card (default 70000)'),
+      flag('--gpu-skip-busy-mb <mb>', 'skip a GPU with more memory in use; 0 skips none (default 2000)'),
+      flag('--gpu-skip-busy-util <percent>', 'skip a GPU that is busier (default 80)'),
+      flag('--gpu-pool-file <file>', "also keep the Python harness's pool file, to share GPUs with it"),
+      flag('--shared-gpu-task-file <file>', 'tasks that share one GPU'),
+      flag('--shared-gpu-device <id>', 'the GPU that they share'),
+      flag('--shared-gpu-slots <n>', 'how many at once (default 5)'),
+      flag('--shared-gpu-pool-file <file>', "also keep the Python harness's slot file"),
+    ],
+  ],
+  [
+    'Network',
+    [
+      flag('--network <policy>', 'open (the default), allowlist or none'),
+      many('--allow-host <hosts...>', 'for allowlist: pypi.org, *.example.org, host:port'),
+      flag('--model-proxy <url>', 'a proxy for calls to model providers'),
+      flag('--proxy-mode <mode>', 'a proxy for sandboxes: none (the default), host, sidecar or embedded'),
+      flag('--proxy-container <name>', 'for sidecar'),
+      flag('--proxy-network <name>', 'for sidecar'),
+      flag('--proxy-bundle <folder>', 'for embedded (default .clash-bundle)'),
+      flag('--proxy-http-port <port>', 'for sidecar and embedded (default 7890)'),
+      flag('--proxy-socks-port <port>', 'for sidecar and embedded (default 7891)'),
+    ],
+  ],
+  [
+    'Budgets and limits',
+    [
+      flag('--max-cost <dollars>', 'stop a task at this cost'),
+      flag('--max-tokens <n>', 'stop a task at this many tokens'),
+      flag('--max-batch-cost <dollars>', 'halt the batch, resumably, at this cost'),
+      flag('--prices <file>', 'model prices, in addition to the built-in ones'),
+      flag('--max-processes <n>', 'processes and threads in a sandbox (default 32768)'),
+      ...LIMIT_FLAGS,
+    ],
+  ],
+  [
+    'Faults and resuming',
+    [
+      flag('--retries <n>', 'further tries after an infrastructure fault (default 3)'),
+      flag('--retry-delay <time>', 'the first wait between tries, which then doubles (default 5s)'),
+      flag('--provider-wait <time>', 'how long a failing provider is waited for (default 30m)'),
+      flag('--orphan-grace <time>', 'how long a sandbox runs on without a harness (default 10m)'),
+      flag('--stall-timeout <time>', 'restart an agent that is silent between tools for this long (default 20m)'),
+      flag('--exit-grace <time>', 'how long an agent may idle after its final result (default 30s)'),
+      flag('--accept-changes', 'resume under other conditions, and put the change on record'),
+      many('--resume-tasks [names...]', 'go on with these tasks even if they have finished'),
+      flag('--resume-task-file <file>', 'the same, from a list'),
+      flag('--resume-only', 'run only those'),
+      many('--force-fresh [names...]', 'archive these tasks and start them again'),
+      flag('--force-fresh-task-file <file>', 'the same, from a list'),
+    ],
+  ],
+  [
+    'Command',
+    [
+      flag('--config <file>', 'settings in YAML (default config.yaml, if there is one)'),
+      flag('--dry-run', 'print the plan; needs no network, key or Docker'),
+      flag('--download-only', 'download the tasks and stop'),
+      flag('--detach', 'run in the background'),
+      ...[
+        '--skip-build',
+        '--build-task-images',
+        '--ensure-base-image',
+        '--start-eval-services',
+        '--skip-judge',
+        '--eval-log-dir <folder>',
+        '--eval-port <port>',
+      ].map((usage) => ({ usage })),
+      { usage: '--task-set <file>', repeats: true },
+    ],
+  ],
+];
+
+export const RUN_FLAGS: Flag[] = RUN_SECTIONS.flatMap(([, flags]) => flags);
+
+export function nameOf({ usage }: Flag): string {
+  return usage.split(' ')[0] ?? usage;
+}
+
+/** The name under which commander and the settings know a flag or a config key. */
+export function camelCase(name: string): string {
+  return name.replace(/^--/, '').replace(/[-_](\w)/g, (_all, letter: string) => letter.toUpperCase());
+}
