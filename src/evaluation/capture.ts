@@ -4,8 +4,8 @@ import { extname } from 'node:path';
 import { Pinned } from '../support/untrusted.js';
 import { type EvaluationLimits, Refusal } from './limits.js';
 
-const MAX_DEPTH = 64;
-const MAX_PATH_BYTES = 2048;
+export const MAX_DEPTH = 64;
+export const MAX_PATH_BYTES = 2048;
 const MAX_REFUSALS_NAMED = 20;
 
 const SOURCE_EXTENSIONS = new Set(

@@ -12,10 +12,15 @@ import type { EvaluatorReport } from './report.js';
 import { SnapshotStore, type SubmissionFolders } from './snapshots.js';
 import { outcomeOf } from './verdict.js';
 
+/** An evaluator whose environment may still be in the making. Submissions are snapshotted meanwhile. */
+export interface LateEvaluator extends Pick<EvaluatorSetup, 'limits'> {
+  setup(): Promise<EvaluatorSetup>;
+}
+
 export interface SubmissionsOptions {
   journal: Journal;
   references: readonly Reference[];
-  evaluator: EvaluatorSetup;
+  evaluator: EvaluatorSetup | LateEvaluator;
   /** Waits between tries when the evaluator's sandbox cannot be run. */
   retryDelaysMs: readonly number[];
   /** Makes files readable that the agent, as root, kept to itself. */
@@ -82,7 +87,7 @@ export class Submissions {
   async rescoreFaulted(): Promise<void> {
     const { journal } = this.options;
     for (const { submission } of journal.state.attempts.filter((each) => isEnvironmentFault(each.outcome)).reverse()) {
-      const outcome = await this.evaluate(submission);
+      const outcome = await this.scoring.add(() => this.evaluate(submission));
       if (isEnvironmentFault(outcome)) return;
       await journal.append({ type: 'rescored', submission, outcome });
     }
@@ -150,7 +155,8 @@ export class Submissions {
       try {
         const manifest = await this.store.manifest(submission);
         const fill = (folder: string): Promise<void> => this.store.restoreOutput(manifest, folder);
-        const report = await persist(() => runEvaluator(evaluator, fill, signal));
+        const setup = 'setup' in evaluator ? await evaluator.setup() : evaluator;
+        const report = await persist(() => runEvaluator(setup, fill, signal));
         await this.log(submission, report);
         const submitted = (instance: string): boolean =>
           manifest.output.some(({ path }) => path.startsWith(`${instance}/`));

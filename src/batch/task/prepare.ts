@@ -82,7 +82,7 @@ export async function prepareTask(
   };
 }
 
-function recordOf(environment: Environment): Preparation['environment'] {
+export function recordOf(environment: Environment): Preparation['environment'] {
   const { base } = environment;
   return environment.kind === 'image'
     ? { base, id: environment.id, made: environment.made }

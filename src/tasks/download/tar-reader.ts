@@ -17,6 +17,19 @@ export class BadArchive extends Error {
  * @throws BadArchive when it is damaged.
  */
 export async function* readArchive(path: string, onBytes: (count: number) => void): AsyncGenerator<ReadEntry | Buffer> {
+  const source = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  let counted = 0;
+  // An error of either stream reaches the loop.
+  for await (const piece of readTar(pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}))) {
+    yield piece;
+    if (source.bytesRead > counted) onBytes(source.bytesRead - counted);
+    counted = source.bytesRead;
+  }
+  onBytes(source.bytesRead - counted);
+}
+
+/** The same for the bytes of a tar that is not compressed, or no longer. */
+export async function* readTar(plain: AsyncIterable<Buffer>): AsyncGenerator<ReadEntry | Buffer> {
   const ready: (ReadEntry | Buffer)[] = [];
   let damage: unknown;
   const parser = new Parser({ strict: true });
@@ -33,21 +46,14 @@ export async function* readArchive(path: string, onBytes: (count: number) => voi
     return ready.splice(0);
   };
 
-  const source = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  // An error of either stream reaches the loop below.
-  const plain = pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
-  let counted = 0;
   try {
     for await (const chunk of plain) {
       parser.write(chunk);
       yield* parsed();
-      onBytes(source.bytesRead - counted);
-      counted = source.bytesRead;
     }
   } catch (error) {
     throw codeOf(error)?.startsWith('Z_') ? new BadArchive(`is damaged: ${messageOf(error)}`) : error;
   }
   parser.end();
   yield* parsed();
-  onBytes(source.bytesRead - counted);
 }

@@ -26,7 +26,11 @@ export class Unpacker {
     return this.folders.has(path);
   }
 
-  async add(archive: string, onBytes: (count: number) => void, signal?: AbortSignal): Promise<void> {
+  add(archive: string, onBytes: (count: number) => void, signal?: AbortSignal): Promise<void> {
+    return this.addPieces(readArchive(archive, onBytes), signal);
+  }
+
+  async addPieces(pieces: AsyncIterable<ReadEntry | Buffer>, signal?: AbortSignal): Promise<void> {
     let current: { handle: FileHandle; mtime: Date | undefined } | undefined;
     const finishFile = async (): Promise<void> => {
       // Some tools reject an index that looks older than the file it describes.
@@ -35,7 +39,7 @@ export class Unpacker {
       current = undefined;
     };
     try {
-      for await (const piece of readArchive(archive, onBytes)) {
+      for await (const piece of pieces) {
         signal?.throwIfAborted();
         if (Buffer.isBuffer(piece)) {
           await current?.handle.appendFile(piece);
