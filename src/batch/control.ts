@@ -3,7 +3,7 @@ import type { Cause } from '../journal/causes.js';
 import type { Persist } from '../journal/journal.js';
 import { isDiskFull } from '../support/errors.js';
 import { formatBytes } from '../support/format.js';
-import { pause } from '../support/time.js';
+import { now, pause } from '../support/time.js';
 import { freeBytes } from './check/storage.js';
 
 /** Below this a disk counts as full, so that agents are stopped before their own writes fail. */
@@ -21,6 +21,7 @@ export interface Stop {
 export class BatchControl {
   private readonly ending = new AbortController();
   private pausing?: Promise<void>;
+  private pausedUntil = 0;
   private readonly watch: NodeJS.Timeout;
 
   constructor(
@@ -55,10 +56,10 @@ export class BatchControl {
     await this.pausing;
   }
 
-  /** Pauses the batch if it is. */
-  async isDiskFull(): Promise<boolean> {
+  /** Whether it is full, or has been at any time after `since`. Pauses the batch if it is. */
+  async isDiskFull(since = now()): Promise<boolean> {
     if ((await this.free()) < FULL_BYTES) this.pause(0);
-    return this.pausing !== undefined;
+    return this.pausing !== undefined || this.pausedUntil > since;
   }
 
   /** Repeats a write that met a full disk, once there is more room. */
@@ -94,6 +95,7 @@ export class BatchControl {
       do await pause(POLL_MS, this.signal);
       while (!this.halted && (await this.free()) < ROOMY_BYTES);
       this.pausing = undefined;
+      this.pausedUntil = now();
     })();
   }
 }

@@ -2,7 +2,7 @@ import { constants, mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { opaqueName, syncFolder } from '../support/files.js';
 import { now } from '../support/time.js';
-import { type Conditions, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
+import { type Conditions, eventSchema, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
 import { journalPath, readJournal } from './read.js';
 import { apply, type TaskState } from './state.js';
 
@@ -32,7 +32,7 @@ export class Journal {
   ): Promise<Journal> {
     const { state, soundBytes } = await readJournal(folder);
     if (state) return new Journal(folder, state, soundBytes, persist);
-    const first: TaskEvent = { type: 'created', at: now(), live_id: opaqueName(), ...fresh };
+    const first = eventSchema.parse({ type: 'created', at: now(), live_id: opaqueName(), ...fresh });
     const journal = new Journal(folder, apply(undefined, first), 0, persist);
     await persist(() => mkdir(folder, { recursive: true }));
     await journal.write(first);
@@ -53,7 +53,8 @@ export class Journal {
 
   /** Takes effect at once, and resolves when it is on the disk. After a failed write every later one fails too. */
   append(event: NewEvent): Promise<void> {
-    const whole = { ...event, at: event.at ?? now() };
+    // Parsed, so that the state is the same, to the order of its keys, as when the journal is read back.
+    const whole = eventSchema.parse({ ...event, at: event.at ?? now() });
     this.current = apply(this.current, whole);
     const written = this.write(whole);
     for (const listener of this.listeners) listener(whole, this.current);

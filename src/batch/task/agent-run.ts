@@ -256,7 +256,7 @@ export class AgentRun {
     if (stopped?.why instanceof Fault) ending = stopped.why;
     // An agent whose GPU or disk has failed it gives up too, and that is not its result.
     if (!stopped && !(ending instanceof Fault) && CAUSES[ending.cause].status !== 'timeout') {
-      if (await batch.control.isDiskFull()) ending = { cause: 'disk_full', exit_code: null };
+      if (await batch.control.isDiskFull(this.record.run.startedAt)) ending = { cause: 'disk_full', exit_code: null };
       else ending = (await this.checkGpu()) ?? ending;
     }
     await this.seat.release();

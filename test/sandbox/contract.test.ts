@@ -1,0 +1,168 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { exits, lab } from '../support/lab.js';
+import { BACKENDS, IS_ROOT } from '../support/rig.js';
+import { until } from '../support/until.js';
+import { processes } from '../support/workbench.js';
+
+const CASES = BACKENDS.flatMap(({ backend, skip }) => [
+  { backend, user: 'root', ordinary: false, skip: skip || !IS_ROOT },
+  { backend, user: 'an ordinary user', ordinary: IS_ROOT, skip },
+]);
+
+/** A number of seconds to sleep by which a process can be told from every other. */
+const marker = () => String(1e8 + randomBytes(3).readUIntBE(0, 3));
+const isRunning = (mark) => processes().some(({ line }) => line.trim() === `sleep ${mark}`);
+
+describe.each(CASES)('$backend, as $user', ({ backend, ordinary, skip }) => {
+  const it = test.skipIf(skip);
+
+  it('gives the agent its mounts, variables and prompt, and nothing of the host', async () => {
+    const bench = lab({ backend, ordinary, env: { HOST_ONLY: 'private' } });
+    const folder = bench.task('a');
+    writeFileSync(join(bench.env.HOME, 'notes'), 'private');
+    const script = `
+      cat > stdin.txt; cmp stdin.txt "$PROMPT_FILE" && echo prompt=same
+      echo "who=$(id -u) where=$PWD host=$(uname -n) vars=$DATA_DIR,$OUTPUT_DIR,$CI,$NONINTERACTIVE,\${HOST_ONLY:-unset}"
+      echo "task=$(ls /task | xargs) data=$TASK"
+      touch /task/problem/x 2>/dev/null || echo problem=read-only
+      for path in ${folder} ${bench.env.HOME}/notes ${bench.out}; do test -e $path && echo leak=$path; done
+      touch /tmp/x ~/x && python -c 'import multiprocessing as m; m.Lock(); print("python=ok")'
+      head -c 100000000 /dev/zero > /dev/shm/large && echo shm=ok
+      echo "interfaces=$(tail -n +3 /proc/net/dev | cut -d: -f1 | grep -E 'lo|eth|en' | xargs)"
+      test -t 0 -o -t 1 || echo tty=none
+      echo to-stderr >&2`;
+    await exits(0, bench.run(bench.shell(script, '--network', 'none')));
+    expect(bench.log('a').trim().split('\n')).toEqual([
+      'prompt=same',
+      'who=0 where=/workspace host=sandbox vars=/task/problem/data,/workspace/output,1,1,unset',
+      'task=problem data=a',
+      'problem=read-only',
+      'python=ok',
+      'shm=ok',
+      'interfaces=lo',
+      'tty=none',
+    ]);
+    expect(bench.read('a', 'command.err')).toBe('to-stderr\n');
+  });
+
+  it('scores files that only root may read, and leaves the user able to remove them', async () => {
+    const bench = lab({ backend, ordinary });
+    bench.task('a');
+    const script = `umask 077; mkdir -p deep/er; echo 'print(1)' > deep/er/run.py; submit 12
+      cp /bin/sh shell; chmod 4755 shell; mkdir locked; touch locked/file; chmod 0 locked; answer 15; chmod 0 output/main/answer.txt; evaluate`;
+    await exits(0, bench.run(bench.shell(script)));
+    expect(bench.replies('a').map((reply) => reply.aggregate_improvement)).toEqual([0.2, 0.5]);
+    expect(JSON.parse(bench.read('a', 'snapshots/1.json')).source.map((file) => file.path)).toEqual(['deep/er/run.py']);
+    const { uid } = statSync(bench.out);
+    for (const path of ['deep/er/run.py', 'locked/file', 'output/main/answer.txt']) {
+      expect(statSync(bench.workspace('a', path)).uid).toBe(uid);
+    }
+    expect(statSync(bench.workspace('a', 'shell')).mode & 0o6000).toBe(0);
+    expect(existsSync(join(bench.out, '.live'))).toBe(false);
+    expect(bench.sandboxes({ stopped: true })).toEqual([]);
+  });
+
+  it('keeps every byte of output, and tells exits apart', async () => {
+    const bench = lab({ backend, ordinary });
+    for (const name of ['binary', 'fails', 'killed', 'pkill', 'torn']) bench.task(name);
+    const script = `case $TASK in
+      binary) head -c 20000000 /dev/urandom | tee copy ;;
+      fails) echo 'it broke' >&2; exit 7 ;;
+      killed) kill -9 $$ ;;
+      pkill) kill -TERM 1; kill -INT 1; kill -KILL 1; cat /proc/1/environ 2>/dev/null; sleep 0.3; submit 11 ;;
+      torn) submit 11; printf '{"text": "caf\\xc3' ;;
+    esac`;
+    await exits(0, bench.run(bench.shell(script, '--max-workers', '3')));
+    const hashOf = (path) => createHash('sha256').update(readFileSync(path)).digest('hex');
+    expect(hashOf(join(bench.out, 'binary/command.jsonl'))).toBe(hashOf(bench.workspace('binary', 'copy')));
+    expect(bench.result('fails')).toMatchObject({
+      status: 'agent_error',
+      returncode: 7,
+      message: 'it broke',
+      finished: true,
+    });
+    expect(bench.result('killed')).toMatchObject({ status: 'killed', returncode: 137, finished: true });
+    expect(bench.result('pkill')).toMatchObject({ status: 'success', total_attempts: 1 });
+    expect(bench.log('pkill')).not.toContain('PATH=');
+    expect(readFileSync(join(bench.out, 'torn/command.jsonl')).at(-1)).toBe(0xc3);
+    expect(bench.result('torn')).toMatchObject({ status: 'success', best_aggregate_improvement: 0.1 });
+  });
+
+  it('stops everything at the deadline, though it ignores SIGTERM and has detached', async () => {
+    const bench = lab({ backend, ordinary });
+    bench.task('a');
+    const mark = marker();
+    const script = `trap '' TERM; submit 11
+      setsid bash -c 'trap "" TERM; sleep ${mark} & while true; do date +%s%3N >> beats; sleep 0.05; done' &
+      while true; do sleep 1; done`;
+    await exits(0, bench.run(bench.shell(script, '--timeout', '3')));
+    expect(bench.result('a')).toMatchObject({ status: 'timeout', returncode: -1, best_aggregate_improvement: 0.1 });
+    expect(readFileSync(bench.workspace('a', 'beats'), 'utf8')).not.toBe('');
+    expect(isRunning(mark)).toBe(false);
+    expect(bench.sandboxes({ stopped: true })).toEqual([]);
+  });
+
+  it('carries on without the harness, which takes it over again, even in a moved folder', async () => {
+    const bench = lab({ backend, ordinary });
+    bench.task('a');
+    const script =
+      'echo started; submit 11; touch ready; await_file go; echo meanwhile; touch asked; submit 13; echo done';
+    const first = bench.start(bench.shell(script));
+    await first.until(() => existsSync(bench.workspace('a', 'ready')));
+    await first.kill();
+    writeFileSync(bench.workspace('a', 'go'), '');
+    await until(() => existsSync(bench.workspace('a', 'asked')));
+    renameSync(bench.out, join(bench.dir, 'moved'));
+    bench.out = join(bench.dir, 'moved');
+
+    await exits(0, bench.run(['resume', 'moved']));
+    expect(
+      bench
+        .log('a')
+        .replace(/\{.*\}/g, '')
+        .split('\n'),
+    ).toEqual(['started', '200', 'meanwhile', '200', 'done', '']);
+    expect(bench.result('a')).toMatchObject({ status: 'success', total_attempts: 2, best_aggregate_improvement: 0.3 });
+    expect(bench.result('a').resume_history).toHaveLength(1);
+    expect(bench.result('a').outages).toHaveLength(1);
+    expect(bench.sandboxes({ stopped: true })).toEqual([]);
+  });
+
+  it('is stopped by Ctrl-C, and goes on with what the agent had installed', async () => {
+    const bench = lab({ backend, ordinary });
+    bench.task('a');
+    const mark = marker();
+    const script = `if [ -e ~/installed ]; then cat ~/installed private; submit 14; exit; fi
+      umask 077; echo tool > ~/installed; echo notes > private; sleep ${mark}`;
+    const first = bench.start(bench.shell(script));
+    await first.until(() => isRunning(mark));
+    const { stderr } = await exits(130, first.kill('SIGINT'));
+    expect(stderr).toContain('naturebench resume out');
+    expect(isRunning(mark)).toBe(false);
+    expect(bench.result('a')).toMatchObject({ status: 'interrupted', finished: false });
+    expect(statSync(bench.workspace('a', 'private')).uid).toBe(statSync(bench.out).uid);
+
+    await exits(0, bench.run(bench.shell(script)));
+    expect(bench.log('a')).toMatch(/^tool\nnotes\n/);
+    expect(bench.result('a')).toMatchObject({ status: 'success', is_resume_run: true, flags: [] });
+    expect(bench.sandboxes({ stopped: true })).toEqual([]);
+    rmSync(bench.out, { recursive: true });
+  });
+
+  it('notices a sandbox that is killed from outside, and does not count it against the agent', async () => {
+    const bench = lab({ backend, ordinary });
+    bench.task('a');
+    const running = bench.start(bench.shell('if [ -e ready ]; then submit 12; else touch ready; sleep 1000; fi'));
+    await running.until(() => existsSync(bench.workspace('a', 'ready')));
+    await bench.killSandboxes();
+    await exits(0, running.done);
+    expect(bench.result('a')).toMatchObject({
+      status: 'success',
+      best_aggregate_improvement: 0.2,
+      resume_history: [{ status: 'error', message: expect.stringContaining('from outside') }, { status: 'success' }],
+    });
+  });
+});
