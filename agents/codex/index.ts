@@ -3,8 +3,9 @@ import { DAY_SECONDS, PERSISTENCE_RULE } from '../common/rules.js';
 import { readLogin, usesLogin } from './login.js';
 
 const HOME = '/root/.codex';
-/** In memory, so that the login is never written to the results or to an image. */
-const LOGIN_PATH = '/dev/shm/codex-auth.json';
+/** In memory, so that neither a login nor its refreshed copy gets into the results or an image. */
+const LOGIN_HOME = '/dev/shm/codex';
+const KEEP_SESSIONS = `mkdir -p ${HOME}/sessions && ln -s ${HOME}/sessions ${LOGIN_HOME}/ && exec "$@"`;
 const TRIPLE = `${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}-unknown-linux-musl`;
 
 const TURN_RULE = `## Every reply needs a tool call
@@ -23,6 +24,8 @@ stream_idle_timeout_ms = 3600000
   return `${baseUrl ? 'model_provider = "harness"' : ''}
 web_search = "disabled"
 check_for_update_on_startup = false
+# A login shell may reset PATH, and so lose the Python environment that the image has activated.
+allow_login_shell = false
 background_terminal_max_timeout = ${DAY_SECONDS * 1000}
 
 [analytics]
@@ -66,14 +69,14 @@ export default defineAgent({
       ...(model ? ['-m', model] : []),
       '-',
     ];
-    const linkLogin = ['/bin/sh', '-c', `ln -sf ${LOGIN_PATH} ${HOME}/auth.json && exec "$@"`, 'sh'];
+    const home = login ? LOGIN_HOME : HOME;
     return {
-      command: login ? [...linkLogin, ...codex] : codex,
+      command: login ? ['/bin/sh', '-c', KEEP_SESSIONS, 'sh', ...codex] : codex,
       prompt: [TURN_RULE, prompt.trimEnd(), PERSISTENCE_RULE].join('\n\n'),
-      env: { CODEX_HOME: HOME },
+      env: { CODEX_HOME: home },
       write: {
-        [`${HOME}/config.toml`]: config(login ? undefined : env.OPENAI_BASE_URL),
-        ...(login && { [LOGIN_PATH]: readLogin(host) }),
+        [`${home}/config.toml`]: config(login ? undefined : env.OPENAI_BASE_URL),
+        ...(login && { [`${home}/auth.json`]: readLogin(host) }),
       },
     };
   },

@@ -1,4 +1,4 @@
-import { constants, copyFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { z } from 'zod';
@@ -8,18 +8,12 @@ import { exists } from '../support/files.js';
 import { tryJson } from '../support/lines.js';
 import { withLock } from '../support/lock.js';
 import { slug } from '../support/paths.js';
+import { addNodeRuntime } from './node-runtime.js';
 
 export interface CliPackage {
   package: string;
   version: string;
 }
-
-/** The host's Node.js if it runs in the image, whose C library may be older, and else the image's own. */
-const NODE_SCRIPT = `#!/bin/sh
-node="\${0%/*}/node-host"
-"$node" --version >/dev/null 2>&1 || node=node
-exec "$node" "$@"
-`;
 
 export function isExactVersion(version: string): boolean {
   return /^\d+\.\d+\.\d+(-[\w.-]+)?$/.test(version);
@@ -53,8 +47,7 @@ export async function installCli(cli: CliPackage, env: Env, signal?: AbortSignal
     const name = `${cli.package}@${cli.version}`;
     const flags = ['--ignore-scripts', '--include=optional', '--no-audit', '--no-fund', '--global=false'];
     await npm(['install', '--prefix', partial, ...flags, name], `install ${name}`, env, signal);
-    await copyFile(process.execPath, join(partial, 'node-host'), constants.COPYFILE_FICLONE);
-    await writeFile(join(partial, 'node'), NODE_SCRIPT);
+    await addNodeRuntime(partial);
     await rename(partial, folder);
   };
   await withLock(`${folder}.lock`, install, signal);

@@ -6,6 +6,8 @@ export type Protocol = 'anthropic' | 'responses' | 'chat' | 'gemini';
 
 export type Step = (
   | { shell: string }
+  /** A call of any tool. In the Responses protocol, text as the input makes it a custom tool. */
+  | { tool: string; input: object | string }
   | { text: string }
   | { status: number; body?: unknown; headers?: Record<string, string> }
 ) & {
@@ -179,9 +181,9 @@ function geminiHousekeeping(body) {
 /** Each gives the `whole` reply, and the same as a stream in two parts, with the final usage in the second. */
 const REPLIES = {
   anthropic({ id, model, step, usage }) {
-    const calls = step.shell !== undefined;
+    const calls = step.text === undefined;
     const block = calls
-      ? { type: 'tool_use', id: `toolu_${id}`, name: 'Bash', input: { command: step.shell } }
+      ? { type: 'tool_use', id: `toolu_${id}`, name: step.tool ?? 'Bash', input: inputOf(step) }
       : { type: 'text', text: step.text };
     const delta = calls
       ? { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }
@@ -239,9 +241,9 @@ const REPLIES = {
   },
 
   chat({ id, model, step, usage, body }) {
-    const calls = step.shell !== undefined;
-    const name = body.tools?.[0]?.function?.name ?? 'shell';
-    const call = { name, arguments: JSON.stringify({ command: step.shell }) };
+    const calls = step.text === undefined;
+    const name = step.tool ?? body.tools?.[0]?.function?.name ?? 'shell';
+    const call = { name, arguments: JSON.stringify(inputOf(step)) };
     const message = calls
       ? {
           role: 'assistant',
@@ -271,9 +273,9 @@ const REPLIES = {
 
   gemini({ id, model, step, usage }) {
     const part =
-      step.shell === undefined
+      step.text !== undefined
         ? { text: step.text }
-        : { functionCall: { name: 'run_shell_command', args: { command: step.shell } } };
+        : { functionCall: { name: step.tool ?? 'run_shell_command', args: inputOf(step) } };
     const usageMetadata = usage && {
       promptTokenCount: usage.input_tokens,
       cachedContentTokenCount: usage.cached_input_tokens,
@@ -294,14 +296,20 @@ const REPLIES = {
   },
 };
 
+function inputOf(step) {
+  return step.input ?? { command: step.shell };
+}
+
 function responsesItem(id, step, body) {
-  if (step.shell === undefined) {
+  if (step.text !== undefined) {
     return { type: 'message', id: `msg_${id}`, role: 'assistant', content: [{ type: 'output_text', text: step.text }] };
   }
+  const call_id = `call_${id}`;
+  if (typeof step.input === 'string') return { type: 'custom_tool_call', call_id, name: step.tool, input: step.input };
+  if (step.tool) return { type: 'function_call', call_id, name: step.tool, arguments: JSON.stringify(step.input) };
   // Codex leaves a command running and returns after 10 s, unless it is asked for its longest wait.
   const wait = { yield_time_ms: 30_000 };
   const args = JSON.stringify({ cmd: step.shell, ...wait });
-  const call_id = `call_${id}`;
   const codeMode = Array.isArray(body.input) && body.input.some((item) => item.type === 'additional_tools');
   if (!codeMode) return { type: 'function_call', call_id, name: 'exec_command', arguments: args };
   const input = `// @exec: ${JSON.stringify(wait)}\ntext(await tools.exec_command(${args}))`;

@@ -47,6 +47,8 @@ export async function auditTask(journal: Journal, definition: AgentDefinition, d
 type Finding = [code: string, message: string] | undefined;
 
 function modelSwap(state: TaskState): Finding {
+  // The CLI routes between models by itself.
+  if (/^auto\b/.test(state.conditions.model ?? state.announcedModel ?? '')) return undefined;
   const used = Object.keys(state.usage.models);
   const asked = state.conditions.model ?? mainModel(state);
   const others = used.filter((model) => asked && !isSameModel(asked, model));
@@ -55,14 +57,14 @@ function modelSwap(state: TaskState): Finding {
     : undefined;
 }
 
-/** A dated snapshot is its model, and so is whatever a one-word alias such as "opus" resolves to. */
+/** A dated snapshot or a variant for tool use is its model, and so is whatever a one-word alias such as "opus" resolves to. */
 export function isSameModel(asked: string, used: string): boolean {
   const plain = (name: string): string =>
     name
       .toLowerCase()
       .replace(/^.*\//, '')
       .replace(/\[.*\]$/, '')
-      .replace(/[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$/, '');
+      .replace(/[-@](\d{8}|\d{4}-\d\d-\d\d|latest|customtools)$/, '');
   return (
     plain(asked) === plain(used) || (/^[a-z]+$/.test(plain(asked)) && plain(used).split('-').includes(plain(asked)))
   );
