@@ -1,3 +1,5 @@
+import { counted } from '../support/format.js';
+
 export interface PromptFacts {
   mode: 'base' | 'reproduce';
   serviceUrl: string;
@@ -5,7 +7,7 @@ export interface PromptFacts {
   budgetSeconds: number;
 }
 
-const minutesOf = (seconds: number): number => Math.max(1, Math.floor(seconds / 60));
+const minutesOf = (seconds: number): string => counted(Math.max(1, Math.floor(seconds / 60)), 'minute');
 
 const SURROUNDINGS = `## Where things are
 
@@ -57,18 +59,18 @@ Afterwards an independent judge reads your code and your reasoning. A shortcut v
 
 Where there is labelled training data, you are expected to train a model on it. For optimisation, detection, reconstruction and unsupervised tasks, a real algorithm is a fair solution: heuristics, dynamic programming, signal processing or nearest neighbours, for example.`;
 
-function baseWork(minutes: number): string {
+function baseWork(minutes: string): string {
   return `## How to work
 
-You have ${minutes} minutes, and are stopped when they are up. Get a minimal baseline scored within the first 5 minutes. Look at the clock regularly, and do not let one approach swallow your time.
+You have ${minutes}, and are stopped when that time is up. Get a minimal baseline scored within the first 5 minutes. Look at the clock regularly, and do not let one approach swallow your time.
 
 Work in rounds: understand, write code, run it, score it, improve it. Aim at the README's primary metric, and keep going after your first attempt.`;
 }
 
-function reproduceWork(minutes: number): string {
+function reproduceWork(minutes: string): string {
   return `## How to work
 
-You have ${minutes} minutes, and are stopped when they are up. Use all of them, and look at the clock regularly.
+You have ${minutes}, and are stopped when that time is up. Use all of it, and look at the clock regularly.
 
 Before you write code, study /task/paper.md, turn to /task/paper.pdf for figures, tables and equations, and lay the paper's method out as a list of steps. You have succeeded when aggregate_improvement is close to 0, allowing for randomness.
 

@@ -5,7 +5,7 @@ import { exits } from '../support/lab.js';
 import type { ScriptRequest, Step } from '../support/mock-provider.js';
 import { docker, RIG } from '../support/rig.js';
 import { processes } from '../support/workbench.js';
-import { CLIS, cliLab, filesHolding, filesIn, textOf } from './real-clis.js';
+import { CLIS, cliLab, filesHolding, filesIn, textOf } from './fixtures.js';
 
 const TASK = 'demo-wine-cultivar';
 
@@ -70,7 +70,7 @@ const OWN = {
       expect(tools).toContain('Bash');
       expect(tools.filter((name) => /^Web/.test(name))).toEqual([]);
       expect(textOf(last)).toContain('No such tool available: WebFetch');
-      expect(textOf(first.tools.find((tool) => tool.name === 'Bash'))).toContain('default 86400000, max 86400000');
+      expect(textOf(first.tools.find((tool) => tool.name === 'Bash'))).toMatch(/default 86400000( ms)?, max 86400000/);
     },
   },
   codex: {

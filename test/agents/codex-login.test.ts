@@ -3,10 +3,14 @@ import { expect, test } from 'vitest';
 import { lab } from '../support/lab.js';
 import { docker, RIG } from '../support/rig.js';
 import { writeTree } from '../support/tree.js';
-import { cliLab, filesHolding } from './real-clis.js';
+import { cliLab, filesHolding } from './fixtures.js';
 
 const SECRET = 'made-up-login-5f1c9e';
-const claims = { email: 'user@example.org', exp: 4102444800, 'https://api.openai.com/auth': { chatgpt_plan_type: 'pro' } };
+const claims = {
+  email: 'user@example.org',
+  exp: 4102444800,
+  'https://api.openai.com/auth': { chatgpt_plan_type: 'pro' },
+};
 const jwt = [{ alg: 'none' }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
 const LOGIN = {
   auth_mode: 'chatgpt',

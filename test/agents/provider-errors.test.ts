@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { exits } from '../support/lab.js';
 import { RIG } from '../support/rig.js';
-import { CLIS, cliLab, submit } from './real-clis.js';
+import { CLIS, cliLab, submit } from './fixtures.js';
 
 describe.skipIf(!RIG).each(CLIS)('the real $agent', ({ agent, model }) => {
   const argsOf = (bench, name = model) => bench.args('--agent', agent, '--model', name, '--network', 'none');

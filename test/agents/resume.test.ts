@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { exits } from '../support/lab.js';
 import { RIG } from '../support/rig.js';
-import { CLIS, cliLab, submit, textOf } from './real-clis.js';
+import { CLIS, cliLab, submit, textOf } from './fixtures.js';
 
 const TRAIN = 'touch training; while [ ! -e go ]; do sleep 0.1; done; echo "trained $((6 * 7))"';
 const STEPS = [{ shell: `echo "first $((1 + 1))" | tee kept.txt; ${submit(11)}` }, { shell: TRAIN }];
@@ -41,7 +41,8 @@ describe.skipIf(!RIG).each(CLIS)('the real $agent, killed mid-command with its c
     await exits(0, bench.run(args));
 
     expect(expectBothParts(bench, provider, ['harness_lost', 'exited']).session_id).toBe(session);
-    for (const part of ['You are a researcher', 'first 2', 'Your run was interrupted']) expect(later[0]).toContain(part);
+    for (const part of ['You are a researcher', 'first 2', 'Your run was interrupted'])
+      expect(later[0]).toContain(part);
   });
 
   test('starts a new conversation in the same workspace when its session is lost', async () => {

@@ -14,12 +14,21 @@ export const CLIS = [
   { agent: 'gemini', model: 'gemini-2.5-pro' },
 ];
 
-/** A workbench with the pinned CLIs, whose keys and base URLs are those of a scripted provider. */
-export async function cliLab(script: Script, options = {}) {
+/** A workbench whose keys and base URLs are those of a scripted provider. */
+export async function providerLab(script: Script, { env = {}, ...options }: Parameters<typeof lab>[0] = {}) {
   const provider = await startProvider({ script, key: `sk-mock-${randomUUID()}` });
   onTestFinished(provider.close);
-  const env = { ...provider.env, NATUREBENCH_CACHE_DIR: join(RIG, 'cache') };
-  return { provider, bench: lab({ backend: 'docker', env, ...options }) };
+  return { provider, bench: lab({ env: { ...provider.env, ...env }, ...options }) };
+}
+
+/** The same with the pinned CLIs, on Docker. */
+export function cliLab(script: Script, options = {}) {
+  return providerLab(script, { backend: 'docker', env: { NATUREBENCH_CACHE_DIR: join(RIG, 'cache') }, ...options });
+}
+
+/** The source of an adapter with these fields. */
+export function adapter(fields: string): string {
+  return `import { defineAgent } from 'naturebench-harness';\nexport default defineAgent({ ${fields} });\n`;
 }
 
 /** Every string in a request's body, as the model would read it. */
