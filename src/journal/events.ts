@@ -132,6 +132,9 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('finished', { ending: endingSchema }),
   /** The user has asked for a finished task to go on. */
   event('reopened', {}),
+  /** A runner of the user's own has started, resumed or parked the clock. */
+  event('timer', { running: z.boolean() }),
+  event('failures_cleared', {}),
 ]);
 
 export type TaskEvent = z.infer<typeof eventSchema>;

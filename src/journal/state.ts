@@ -55,6 +55,8 @@ export interface TaskState {
   readonly liveFolder?: { relative: string; absolute: string };
   readonly runs: readonly Run[];
   readonly clock: Clock;
+  /** Only where a runner of the user's own drives the clock, once it has started it. */
+  readonly timer?: { startedAt: number; parkedAt?: number };
   readonly session?: string;
   readonly announcedModel?: string;
   readonly submissionCount: number;
@@ -187,6 +189,13 @@ function changesOf(state: TaskState, event: Exclude<TaskEvent, { type: 'created'
       return { outcome: event.ending, finished: { ...event.ending, at }, phase: undefined, fault: undefined };
     case 'reopened':
       return { outcome: undefined, finished: undefined };
+    case 'timer':
+      return {
+        clock: clockWith({ alive: event.running }),
+        timer: { startedAt: state.timer?.startedAt ?? at, parkedAt: event.running ? undefined : at },
+      };
+    case 'failures_cleared':
+      return { consecutiveFailures: 0 };
   }
 }
 

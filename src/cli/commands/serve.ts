@@ -1,0 +1,29 @@
+import type { Host } from '../../batch/plan/plan.js';
+import type { Reporter } from '../../service/context.js';
+import { parseServeOptions } from '../../service/options.js';
+import { runService } from '../../service/service.js';
+import { isoTime, now } from '../../support/time.js';
+import { describeEvent } from '../display/event-lines.js';
+import { inert, print, printError } from '../display/text.js';
+import { EXIT, watchInterrupts } from '../exit.js';
+
+const log = (text: string): void => printError(`${isoTime(now())} ${inert(text)}`);
+
+const TERMINAL: Reporter = {
+  notice: log,
+  warning: (text) => log(`warning: ${text}`),
+  event(task, event, state) {
+    const line = event.type === 'timer' ? `clock ${event.running ? 'running' : 'parked'}` : describeEvent(event, state);
+    if (line) log(`${task}: ${line}`);
+  },
+  listening({ url, stateDir, adminTokenSource }) {
+    print(`State: ${stateDir}\nAdmin token: ${adminTokenSource}\nListening on ${url}`);
+  },
+};
+
+export async function serve(flags: Record<string, unknown>, host: Host): Promise<number> {
+  const options = parseServeOptions(flags, host);
+  const signal = watchInterrupts(() => log('Stopping. The same command goes on from here.'));
+  await runService(options, TERMINAL, signal);
+  return EXIT.ok;
+}

@@ -1,0 +1,49 @@
+import { chooseEvaluators, type Evaluators } from '../batch/plan/evaluators.js';
+import { evaluatorHostEnvironment } from '../evaluation/host-python.js';
+import { defaultBackend, openBackend } from '../sandbox/choose.js';
+import { OFFICIAL_BASE_IMAGE } from '../sandbox/dockerfile.js';
+import type { Backend } from '../sandbox/sandbox.js';
+import { Problems, someOf } from '../support/problems.js';
+import { CATALOGUE } from '../tasks/catalogue.js';
+import type { Reporter } from './context.js';
+import type { ServeOptions } from './options.js';
+
+/**
+ * Chooses the back end, and checks it and the environments of the default evaluator and of those of `tasks`.
+ * Throws a UsageError with everything that is wrong.
+ */
+export async function checkEvaluation(
+  { settings, cwd, env }: ServeOptions,
+  known: { tasks: readonly string[]; sandbox?: string },
+  reporter: Reporter,
+): Promise<{ backend: Backend; evaluators: Evaluators }> {
+  const evaluators = await chooseEvaluators(settings);
+  const choicesOn = (backend: { hasImages: boolean }) =>
+    ['', ...known.tasks].flatMap((task) => evaluators.choose(task, backend) ?? []);
+  const official = known.tasks.filter((task) => CATALOGUE.has(task) && !evaluators.label);
+  const must = choicesOn({ hasImages: false }).some((choice) => choice.kind === 'image')
+    ? `${settings.evalEnvMapping} asks for an image`
+    : undefined;
+  const should =
+    (official.length > 0 && `catalogue tasks (${someOf(official)}) are scored in the official image`) ||
+    (settings.baseImage && settings.baseImage !== OFFICIAL_BASE_IMAGE && '--base-image names an image') ||
+    undefined;
+
+  const asked = settings.sandbox ?? known.sandbox;
+  const { name, notice } = asked
+    ? { name: asked, notice: undefined }
+    : await defaultBackend(env, Boolean(must ?? should));
+  const backend = await openBackend(name, env);
+  const choices = choicesOn(backend);
+  const problems = new Problems();
+  const imageNames = choices.flatMap((choice) => (choice.kind === 'image' ? [choice.value] : []));
+  const images = backend.hasImages ? (should ?? must) : must;
+  problems.add(...(await backend.check({ gpus: false, limits: {}, images, imageNames })));
+  for (const choice of new Map(choices.map((each) => [each.origin, each])).values()) {
+    const remedy = 'Create it, name another, or leave out --eval-env-mapping and --eval-python to use the default.';
+    if (choice.kind !== 'image') await problems.from(() => evaluatorHostEnvironment(choice, cwd, env), remedy);
+  }
+  problems.throwAny();
+  for (const text of [notice, evaluators.notice]) if (text) reporter.notice(text);
+  return { backend, evaluators };
+}

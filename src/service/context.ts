@@ -1,0 +1,31 @@
+import type PQueue from 'p-queue';
+import type { Evaluators } from '../batch/plan/evaluators.js';
+import type { EvaluationLimits } from '../evaluation/limits.js';
+import type { TaskEvent } from '../journal/events.js';
+import type { TaskState } from '../journal/state.js';
+import type { Backend } from '../sandbox/sandbox.js';
+import type { ServeOptions } from './options.js';
+import type { StateFolder } from './state-folder.js';
+
+/** What the service tells its operator. Tokens never pass through it. */
+export interface Reporter {
+  notice(text: string): void;
+  warning(text: string): void;
+  event(task: string, event: TaskEvent, state: TaskState): void;
+  listening(service: { url: string; stateDir: string; adminTokenSource: string }): void;
+}
+
+/** What all the tasks of a running service share. */
+export interface ServiceContext {
+  options: ServeOptions;
+  state: StateFolder;
+  adminToken: string;
+  backend: Backend;
+  evaluators: Evaluators;
+  limits: EvaluationLimits;
+  reporter: Reporter;
+  /** Bounds the trials of evaluators, since a runner may register all its tasks at once. */
+  trials: PQueue;
+  /** Aborts when the service is to stop. */
+  signal: AbortSignal;
+}

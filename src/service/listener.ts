@@ -1,0 +1,71 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { finished } from 'node:stream/promises';
+import { answer } from '../evaluation/http.js';
+import { codeOf, messageOf, UsageError } from '../support/errors.js';
+import { settlesWithin } from '../support/time.js';
+import type { Reporter } from './context.js';
+import type { Router } from './routes.js';
+
+/** For a client that goes silent in the middle of a request. Waiting for a reply has no limit. */
+const SILENCE_MS = 60_000;
+const DRAIN_BEFORE_REPLY_MS = 1000;
+const DRAIN_AFTER_REPLY_MS = 10_000;
+const LAST_REPLIES_MS = 2000;
+
+export interface Listener {
+  url: string;
+  isLoopback: boolean;
+  /** Takes no more connections, and gives the requests under way a moment before it cuts them off. */
+  close(): Promise<void>;
+}
+
+/** Requests wait until `router` is there. Throws a UsageError if the address cannot be had. */
+export async function listen(
+  host: string,
+  port: number,
+  router: Promise<Router>,
+  reporter: Reporter,
+): Promise<Listener> {
+  const underWay = new Set<Promise<void>>();
+  const server = createServer({ requestTimeout: 0, headersTimeout: SILENCE_MS }, (request, response) => {
+    const handled = handle(request, response, router, reporter).finally(() => underWay.delete(handled));
+    underWay.add(handled);
+  });
+  await once(server.listen(port, host), 'listening').catch((error) => {
+    const remedy = codeOf(error) === 'EADDRINUSE' ? 'Choose another --port, or 0 for any.' : 'Check --host and --port.';
+    throw new UsageError(`The service cannot listen: ${messageOf(error)}.`, remedy);
+  });
+  server.on('error', (error) => reporter.warning(`A connection failed: ${error.message}`));
+  const { address, port: chosen } = server.address() as AddressInfo;
+  return {
+    url: `http://${isIPv6(address) ? `[${address}]` : address}:${chosen}`,
+    isLoopback: /^(::ffff:)?127\.|^::1$/.test(address),
+    async close() {
+      server.close();
+      await settlesWithin(Promise.all(underWay), LAST_REPLIES_MS);
+      server.closeAllConnections();
+      await settlesWithin(Promise.all(underWay), LAST_REPLIES_MS);
+    },
+  };
+}
+
+async function handle(
+  request: IncomingMessage,
+  response: ServerResponse,
+  router: Promise<Router>,
+  reporter: Reporter,
+): Promise<void> {
+  const { socket } = request;
+  response.setTimeout(SILENCE_MS, () => request.complete || socket.destroy());
+  // Many clients read no reply until they have sent everything, and would see a broken pipe in place of a refusal.
+  const drained = (ms: number): Promise<boolean> =>
+    settlesWithin(finished(request.on('data', () => undefined).resume()), ms);
+  await answer(
+    response,
+    async () => (await router)(request).finally(() => drained(DRAIN_BEFORE_REPLY_MS)),
+    (error) => socket.destroyed || reporter.warning(`A request failed: ${messageOf(error)}`),
+  );
+  if (!request.complete) void drained(DRAIN_AFTER_REPLY_MS).then((done) => done || socket.destroy());
+}

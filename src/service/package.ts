@@ -1,0 +1,25 @@
+import { join } from 'node:path';
+import { loadPackage, type UsablePackage } from '../batch/plan/packages.js';
+import type { Settings } from '../batch/settings.js';
+import { Refusal } from '../evaluation/limits.js';
+import { describeProblem, Fault, UsageError } from '../support/errors.js';
+import { isFolder } from '../support/files.js';
+import { DetailedRefusal } from './requests.js';
+
+/** What a package's instances are scored against. Throws the Refusal that `/register` gives for a broken package. */
+export async function readReferences(
+  task_name: string,
+  folder: string,
+  settings: Settings,
+): Promise<Pick<UsablePackage, 'references' | 'warnings'>> {
+  if (!(await isFolder(folder))) throw new Refusal(400, `data_dir: there is no folder ${folder}.`);
+  try {
+    return await loadPackage(task_name, folder, settings);
+  } catch (error) {
+    if (error instanceof UsageError && error.message.includes(join(folder, 'metadata.json'))) {
+      const issues = error.problems.map(describeProblem);
+      throw new DetailedRefusal(422, issues.join(' '), { status: 'incomplete_metadata', task_name, issues });
+    }
+    throw error instanceof UsageError || error instanceof Fault ? new Refusal(400, error.message) : error;
+  }
+}

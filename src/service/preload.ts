@@ -1,0 +1,59 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Refusal } from '../evaluation/limits.js';
+import { type Problem, UsageError } from '../support/errors.js';
+import { isFolder } from '../support/files.js';
+import { didYouMean } from '../support/suggest.js';
+import { packagesFolder } from '../tasks/select.js';
+import type { Reporter } from './context.js';
+import type { ServeOptions } from './options.js';
+import type { Registry } from './registry.js';
+
+const DEFAULT_TIMEOUT_SECONDS = 3600;
+
+export interface Preloaded {
+  name: string;
+  folder: string;
+}
+
+/** The packages that `--data-dir` and `--tasks` name. Throws a UsageError for one that is not there. */
+export async function findPackages({ preload }: ServeOptions): Promise<Preloaded[]> {
+  if (!preload) return [];
+  if (!(await isFolder(preload.dataDir))) throw new UsageError(`--data-dir: there is no folder ${preload.dataDir}.`);
+  const root = await packagesFolder(preload.dataDir);
+  const present: string[] = [];
+  for (const name of (await readdir(root)).sort()) {
+    if (!name.startsWith('.') && (await isFolder(join(root, name)))) present.push(name);
+  }
+  const missing = preload.names
+    .filter((name) => !present.includes(name))
+    .map(
+      (name): Problem => ({ message: `--tasks: ${root} has no package ${name}.`, remedy: didYouMean(name, present) }),
+    );
+  if (missing.length > 0) throw new UsageError(missing);
+  return (preload.names.length > 0 ? preload.names : present).map((name) => ({ name, folder: join(root, name) }));
+}
+
+/** Registers them in the default batch. A broken package is a UsageError if it was named, and else a warning. */
+export async function registerPackages(
+  packages: readonly Preloaded[],
+  { preload }: ServeOptions,
+  registry: Registry,
+  reporter: Reporter,
+): Promise<void> {
+  for (const { name, folder } of packages) {
+    const key = { task_name: name, batch_name: 'default' };
+    const known = registry.named(key);
+    const timeout = preload?.timeoutSeconds ?? known?.journal.state.conditions.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    if (timeout === known?.journal.state.conditions.timeout) continue;
+    try {
+      const request = { ...key, data_dir: folder, timeout, out_dir: undefined, eval_token: undefined, force: false };
+      void (await registry.register(request)).task.trial();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (error.status === 503) return;
+      if (preload?.names.length) throw new UsageError(`${name} cannot be registered: ${error.message}`);
+      reporter.warning(`${name} is not registered: ${error.message}`);
+    }
+  }
+}

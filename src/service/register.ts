@@ -1,0 +1,34 @@
+import type { Reply } from '../evaluation/http.js';
+import { settlesWithin } from '../support/time.js';
+import type { Registry } from './registry.js';
+import type { RegisterRequest } from './requests.js';
+
+/** The Python harness's runner gives up on a reply after 10 s. */
+const REPLY_WITHIN_MS = 5000;
+
+/** `/register`. It waits for the evaluator's trial only so long; the same request again tells how that stands. */
+export async function register(registry: Registry, request: RegisterRequest): Promise<Reply> {
+  const due = performance.now() + REPLY_WITHIN_MS;
+  const { task, warnings } = await registry.register(request);
+  const { task_name, data_dir, out_dir, eval_token, references } = task.registration;
+  const trial = task.trial();
+  const tried = await settlesWithin(trial, Math.max(1, due - performance.now()));
+  task.signal.throwIfAborted();
+  const problem = tried ? await trial : undefined;
+  if (problem) task.forgetTrial();
+  if (problem)
+    return { status: 422, body: { status: 'evaluator_failed', task_name, issues: [problem], error: problem } };
+  return {
+    status: 200,
+    body: {
+      status: 'ok',
+      task_name,
+      data_dir,
+      out_dir,
+      instances: references.map((reference) => reference.instance),
+      metadata_warnings: warnings,
+      eval_token,
+      evaluator: tried ? 'ready' : 'preparing',
+    },
+  };
+}

@@ -1,0 +1,80 @@
+import { setMaxListeners } from 'node:events';
+import { mkdir } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import PQueue from 'p-queue';
+import { evaluationLimits } from '../batch/settings.js';
+import { hostEnvironment } from '../sandbox/host-environment.js';
+import { removeWritten } from '../sandbox/reclaim.js';
+import { deferred, onAbort } from '../support/async.js';
+import { messageOf } from '../support/errors.js';
+import { checkEvaluation } from './check.js';
+import type { Reporter, ServiceContext } from './context.js';
+import { listen } from './listener.js';
+import { ADMIN_TOKEN_VARIABLE, type ServeOptions } from './options.js';
+import { findPackages, registerPackages } from './preload.js';
+import { Registry } from './registry.js';
+import { createRouter, type Router } from './routes.js';
+import { StateFolder } from './state-folder.js';
+
+/** Serves until `signal` aborts. Throws a UsageError if it cannot start. */
+export async function runService(options: ServeOptions, reporter: Reporter, signal: AbortSignal): Promise<void> {
+  setMaxListeners(0, signal);
+  const packages = await findPackages(options);
+  const state = await StateFolder.open(options.stateDir);
+  try {
+    const known = { tasks: packages.map(({ name }) => name), sandbox: state.sandbox };
+    const { backend, evaluators } = await checkEvaluation(options, known, reporter);
+    await state.keepSandbox(backend.name);
+    const admin = options.adminToken
+      ? { token: options.adminToken, source: `from ${ADMIN_TOKEN_VARIABLE}` }
+      : await state.adminToken();
+    const service: ServiceContext = {
+      options,
+      state,
+      adminToken: admin.token,
+      backend,
+      evaluators,
+      limits: evaluationLimits(options.settings, options.env),
+      reporter,
+      trials: new PQueue({ concurrency: Math.min(8, availableParallelism()) }),
+      signal,
+    };
+    const registry = new Registry(service);
+    const router = deferred<Router>();
+    const listener = await listen(options.address, options.port, router.promise, reporter);
+    try {
+      await sweep(service);
+      await mkdir(state.work, { recursive: true });
+      await registry.restore();
+      await registerPackages(packages, options, registry, reporter);
+      router.resolve(createRouter(service, registry));
+      if (!listener.isLoopback) reporter.warning(exposure(listener.url));
+      reporter.listening({ url: listener.url, stateDir: state.path, adminTokenSource: admin.source });
+      await new Promise<void>((stop) => onAbort(signal, stop));
+    } finally {
+      await registry.close();
+      await listener.close();
+      await sweep(service);
+    }
+  } finally {
+    await state.close();
+  }
+}
+
+function exposure(url: string): string {
+  return (
+    `${url} can be reached from other machines, and its traffic is plain HTTP: tokens and outputs are not encrypted. ` +
+    'Use it on a trusted network, or behind a TLS proxy or an SSH tunnel.'
+  );
+}
+
+/** Removes the service's sandboxes and temporary files, those of a process that was killed included. */
+async function sweep({ backend, state, options, reporter }: ServiceContext): Promise<void> {
+  try {
+    await Promise.all((await backend.list(state.owner)).map((sandbox) => sandbox.remove()));
+    const context = { backend, owner: state.owner, environment: () => hostEnvironment('python3', options.env) };
+    await removeWritten(context, state.work);
+  } catch (error) {
+    reporter.warning(`Could not tidy up: ${messageOf(error)}`);
+  }
+}

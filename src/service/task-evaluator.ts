@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { loadPackage } from '../batch/plan/packages.js';
+import { evaluatorFor, tryEvaluator } from '../batch/task/evaluator-setup.js';
+import { recordOf } from '../batch/task/prepare.js';
+import type { EvaluatorSetup } from '../evaluation/evaluator.js';
+import type { EvaluationLimits } from '../evaluation/limits.js';
+import type { LateEvaluator } from '../evaluation/submissions.js';
+import type { Journal } from '../journal/journal.js';
+import type { Environment, EnvironmentRequest } from '../sandbox/sandbox.js';
+import { Fault } from '../support/errors.js';
+import { opaqueName } from '../support/files.js';
+import { CATALOGUE } from '../tasks/catalogue.js';
+import { packageDigest } from '../tasks/digest.js';
+import { hasOutwardLinks, twinPackage } from '../tasks/opaque.js';
+import type { ServiceContext } from './context.js';
+import type { Registration } from './registration.js';
+
+const NO_ROUTE = { env: {}, mounts: [] };
+
+/** A registered task's evaluator. Its environment is made on first need, which can take as long as an image build. */
+export class TaskEvaluator implements LateEvaluator {
+  readonly limits: EvaluationLimits;
+  private prepared?: Promise<EvaluatorSetup>;
+
+  constructor(
+    private readonly service: ServiceContext,
+    private readonly registration: Pick<Registration, 'task_name' | 'data_dir' | 'references'>,
+    private readonly journal: Journal,
+    private readonly signal: AbortSignal,
+  ) {
+    this.limits = service.limits;
+  }
+
+  setup(): Promise<EvaluatorSetup> {
+    this.prepared ??= this.prepare().catch((error) => this.forget(error));
+    return this.prepared;
+  }
+
+  /** Calls it on empty output. Throws if that shows that it cannot work here. */
+  async try(): Promise<void> {
+    const setup = await this.setup();
+    await this.service.trials
+      .add(() => tryEvaluator(setup, this.registration.references, this.signal))
+      .catch((error) => this.forget(error));
+  }
+
+  /** What has failed is made anew the next time, since it may have been mended. */
+  private forget(error: unknown): never {
+    this.prepared = undefined;
+    throw error;
+  }
+
+  private async prepare(): Promise<EvaluatorSetup> {
+    const { journal, limits } = this;
+    const { options, state, backend, evaluators } = this.service;
+    const { task_name: name, data_dir, references } = this.registration;
+    const found = await loadPackage(name, data_dir, options.settings);
+    const choice = evaluators.choose(name, backend);
+    if (!backend.hasImages && (choice ? choice.kind === 'image' : found.hasSteps)) {
+      const message = `The evaluator needs an image, and ${backend.name} has none. Use --sandbox docker or --eval-python.`;
+      throw new Fault('image', message, { retryable: false });
+    }
+    if (!choice && CATALOGUE.has(name)) {
+      journal.flag('host_evaluator', "The evaluator runs on this machine's Python, and not in the official image.");
+    }
+    const plan = { ...options, evaluators, outDir: state.path, tasks: [] };
+    const setting = { backend, route: NO_ROUTE, owner: state.owner, workFolder: state.work, limits };
+    const setup = await evaluatorFor(plan, name, found, setting, (request) => this.makeEnvironment(request));
+    const environment = recordOf(setup.environment);
+    await journal.append({
+      type: 'prepared',
+      preparation: {
+        package_digest: await packageDigest(found.folder),
+        dataset_revision: null,
+        references,
+        environment,
+        evaluator_environment: environment,
+      },
+    });
+    return { ...setup, packageDir: await this.mountable(found.folder) };
+  }
+
+  private async makeEnvironment(request: EnvironmentRequest): Promise<Environment> {
+    const { backend, state, options } = this.service;
+    if (!(await backend.isPrepared(request))) this.journal.note({ type: 'phase', phase: 'building' });
+    return backend.prepare(request, {
+      owner: state.owner,
+      logFile: join(this.journal.folder, 'build.log'),
+      timeoutMs: options.settings.setupTimeout * 1000,
+      route: NO_ROUTE,
+      signal: this.signal,
+      onProgress: () => undefined,
+    });
+  }
+
+  private async mountable(folder: string): Promise<string> {
+    if (!(await hasOutwardLinks(folder))) return folder;
+    const twin = await twinPackage(folder, [join(this.service.state.work, opaqueName())]);
+    if (twin) return twin;
+    const message = `${folder} has links that a sandbox cannot follow. Put --state-dir on the same file system.`;
+    throw new Fault('package', message, { retryable: false });
+  }
+}

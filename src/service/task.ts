@@ -1,0 +1,141 @@
+import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
+import PQueue from 'p-queue';
+import { retryDelaysMs } from '../batch/settings.js';
+import { Refusal } from '../evaluation/limits.js';
+import { Submissions } from '../evaluation/submissions.js';
+import { Journal, type Persist } from '../journal/journal.js';
+import { writeTaskViews } from '../journal/views.js';
+import { isDiskFull, messageOf } from '../support/errors.js';
+import { pause } from '../support/time.js';
+import type { ServiceContext } from './context.js';
+import { folderNameOf, type Registration } from './registration.js';
+import { publishAttempts } from './submissions-file.js';
+import { TaskEvaluator } from './task-evaluator.js';
+
+/** One registered task, from its registration until the service stops or `force` replaces it. */
+export class ServedTask {
+  readonly submissions: Submissions;
+  /** Uploads that are still arriving. */
+  uploads = 0;
+  private readonly evaluator: TaskEvaluator;
+  private readonly closing = new AbortController();
+  private readonly publishing = new PQueue({ concurrency: 1 });
+  private readonly upkeep = new PQueue({ concurrency: 1 });
+  private trialUnderWay?: Promise<string | undefined>;
+
+  private constructor(
+    private readonly service: ServiceContext,
+    public registration: Registration,
+    readonly journal: Journal,
+  ) {
+    setMaxListeners(0, this.signal);
+    this.evaluator = new TaskEvaluator(service, registration, journal, this.signal);
+    this.submissions = new Submissions({
+      journal,
+      references: registration.references,
+      evaluator: this.evaluator,
+      retryDelaysMs: retryDelaysMs(service.options.settings),
+      persist: (write) => write(),
+      signal: this.signal,
+    });
+    journal.subscribe((event, state) => {
+      service.reporter.event(this.label, event, state);
+      if (event.type === 'attempt' || event.type === 'rescored') void this.publish();
+    });
+  }
+
+  /** `timeout` is for a task that has no journal yet. */
+  static async open(service: ServiceContext, registration: Registration, timeout = 0): Promise<ServedTask> {
+    const folder = join(service.state.tasks, folderNameOf(registration), String(registration.generation));
+    const conditions = { agent: 'external', agent_version: null, model: null, mode: 'external', timeout };
+    const fresh = { task: registration.task_name, conditions };
+    return new ServedTask(service, registration, await Journal.open(folder, fresh, untilThereIsRoom(service.signal)));
+  }
+
+  get label(): string {
+    return `${this.registration.batch_name}/${this.registration.task_name}`;
+  }
+
+  /** Aborts when the task is closed, with the Refusal that requests under way are to get. */
+  get signal(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  /** Takes up what an earlier process left undone. */
+  resume(): void {
+    this.submissions.resume();
+    void this.publish();
+    this.rescore();
+  }
+
+  /**
+   * Tries the evaluator on empty output, and gives the reason if it cannot work here. The outcome stands until
+   * `forgetTrial`, so that a caller who could not wait for it finds it later.
+   */
+  trial(): Promise<string | undefined> {
+    this.trialUnderWay ??= this.upkeep.add(async () => {
+      try {
+        this.signal.throwIfAborted();
+        await this.evaluator.try();
+        return undefined;
+      } catch (error) {
+        this.warn(messageOf(error));
+        return messageOf(error);
+      }
+    });
+    return this.trialUnderWay;
+  }
+
+  forgetTrial(): void {
+    this.trialUnderWay = undefined;
+  }
+
+  /** Brings the files that show the attempts up to date. A failure costs nothing: the next call makes up for it. */
+  publish(): Promise<void> {
+    return this.publishing.add(async () => {
+      const { journal, registration } = this;
+      try {
+        const state = await journal.durableState();
+        if (registration.out_dir) await publishAttempts(journal.folder, state.attempts, registration.out_dir);
+        await writeTaskViews(journal.folder, state);
+      } catch (error) {
+        this.warn(`submissions.jsonl could not be written: ${messageOf(error)}`);
+      }
+    });
+  }
+
+  /** Ends its evaluations. What has been snapshotted stays on record as pending. */
+  async close(reason: Refusal): Promise<void> {
+    this.closing.abort(reason);
+    await Promise.all([this.submissions.settled(), this.upkeep.onIdle()]);
+    await this.publishing.onIdle();
+    await this.journal.durableState().catch(() => undefined);
+  }
+
+  /** Scores again the attempts that met a fault of the environment. */
+  rescore(): void {
+    if (this.upkeep.size > 1) return; // One is waiting its turn.
+    this.upkeep.add(() => this.submissions.rescoreFaulted()).catch((error) => this.warn(messageOf(error)));
+  }
+
+  private warn(text: string): void {
+    if (!this.signal.aborted) this.service.reporter.warning(`${this.label}: ${text}`);
+  }
+}
+
+/** A journal that has failed once takes no more events, so a full disk is waited out. */
+function untilThereIsRoom(signal: AbortSignal): Persist {
+  return async (write) => {
+    for (;;) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!isDiskFull(error) || signal.aborted) throw error;
+        await pause(1000, signal);
+      }
+    }
+  };
+}
+
+export const stopping = (): Refusal => new Refusal(503, 'The evaluation service is stopping. Try again later.');
