@@ -101,7 +101,7 @@ export class Registry {
     await syncFolder(state.tasks);
     if (replaced) await writeRegistration(replaced.journal.folder, replaced.registration);
     await this.save(task, registration);
-    await replaced?.close(new Refusal(409, 'The task was started afresh before this submission was scored.'));
+    await replaced?.close(new Refusal(409, 'The task was started afresh while this request was under way.'));
     if (request.force && out_dir) {
       await archiveSubmissions(out_dir).catch((error) => this.service.reporter.warning(messageOf(error)));
     }
