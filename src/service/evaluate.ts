@@ -37,6 +37,7 @@ export async function evaluate(
     const repeated = task.submissions.repeated(key);
     if (repeated) return repeated;
     requireTime(task);
+    access.select(request, selector); // The token may have been revoked during an upload.
     return task.submissions.submit(from, key);
   };
   const submitFirstTime = (): Promise<Attempt> => {
@@ -44,7 +45,9 @@ export async function evaluate(
     if (encoding !== 'json') return submitUpload(service, task, request, encoding, submit);
     return withOutputFolder(outputPath(service, selected, selector.output_dir), task.registration.out_dir, submit);
   };
-  const attempt = await (task.submissions.repeated(key) ?? submitFirstTime());
+  const earlier = task.submissions.repeated(key);
+  if (earlier) request.resume();
+  const attempt = await (earlier ?? submitFirstTime());
   await task.publish();
 
   const reply = attemptReply(await task.journal.durableState(), attempt);

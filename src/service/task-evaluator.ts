@@ -7,6 +7,7 @@ import type { EvaluationLimits } from '../evaluation/limits.js';
 import type { LateEvaluator } from '../evaluation/submissions.js';
 import type { Journal } from '../journal/journal.js';
 import type { Environment, EnvironmentRequest } from '../sandbox/sandbox.js';
+import { onAbort } from '../support/async.js';
 import { Fault } from '../support/errors.js';
 import { opaqueName } from '../support/files.js';
 import { CATALOGUE } from '../tasks/catalogue.js';
@@ -39,9 +40,14 @@ export class TaskEvaluator implements LateEvaluator {
   /** Calls it on empty output. Throws if that shows that it cannot work here. */
   async try(): Promise<void> {
     const setup = await this.setup();
-    await this.service.trials
-      .add(() => tryEvaluator(setup, this.registration.references, this.signal))
-      .catch((error) => this.forget(error));
+    // The queue lets go of an aborted job at once, and one that has begun must be waited for: it has a sandbox.
+    const queued = new AbortController();
+    const begin = onAbort(this.signal, () => queued.abort(this.signal.reason));
+    const job = (): Promise<void> => {
+      begin();
+      return tryEvaluator(setup, this.registration.references, this.signal);
+    };
+    await this.service.trials.add(job, { signal: queued.signal }).catch((error) => this.forget(error));
   }
 
   /** What has failed is made anew the next time, since it may have been mended. */

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
 import { retryDelaysMs } from '../batch/settings.js';
 import { Refusal } from '../evaluation/limits.js';
 import { Submissions } from '../evaluation/submissions.js';
 import { Journal, type Persist } from '../journal/journal.js';
 import { writeTaskViews } from '../journal/views.js';
-import { isDiskFull, messageOf } from '../support/errors.js';
+import { isDiskFull, messageOf, UsageError } from '../support/errors.js';
 import { pause } from '../support/time.js';
 import type { ServiceContext } from './context.js';
 import { folderNameOf, type Registration } from './registration.js';
@@ -50,7 +50,12 @@ export class ServedTask {
     const folder = join(service.state.tasks, folderNameOf(registration), String(registration.generation));
     const conditions = { agent: 'external', agent_version: null, model: null, mode: 'external', timeout };
     const fresh = { task: registration.task_name, conditions };
-    return new ServedTask(service, registration, await Journal.open(folder, fresh, untilThereIsRoom(service.signal)));
+    const journal = await Journal.open(folder, fresh, untilThereIsRoom(service.signal)).catch((error) => {
+      const [problem] = error instanceof UsageError ? error.problems : [];
+      if (!problem?.message.includes('is damaged')) throw error;
+      throw new UsageError(problem.message, `Restore or mend the line, or move ${dirname(folder)} away.`);
+    });
+    return new ServedTask(service, registration, journal);
   }
 
   get label(): string {

@@ -1,9 +1,10 @@
+import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { NUMBER_EVALUATOR } from '../support/packages.js';
-import { BACKENDS, docker } from '../support/rig.js';
+import { BACKENDS, docker, PACKAGE } from '../support/rig.js';
 import { writeTree } from '../support/tree.js';
 import { until } from '../support/until.js';
 import { processes } from '../support/workbench.js';
@@ -87,6 +88,12 @@ while not os.listdir(OUTPUT) and not os.path.exists("/task/go"):
   expect((await service.agent('a', body.eval_token).upload(answerTar(15))).code).toBe(200);
   openGate(bench, 'a');
   expect((await service.register('a')).registered).toMatchObject({ evaluator: 'ready', eval_token: body.eval_token });
+
+  rmSync(join(data_dir, 'go'));
+  service.admin('/register', { task_name: 'b', data_dir });
+  await until(() => sandboxesOf(service.state, 'bubblewrap').length > 0);
+  await exits(0, service.process.kill('SIGINT'));
+  expect(sandboxesOf(service.state, 'bubblewrap'), 'a stop ends a trial too').toEqual([]);
 });
 
 test('--data-dir registers its packages, and a state folder and a port have one service', async () => {
@@ -111,6 +118,26 @@ test('--data-dir registers its packages, and a state folder and a port have one 
   const { output } = await exits(0, service.process.kill('SIGINT'));
   expect(output).toContain('warning: broken is not registered');
   expect(output).not.toMatch(/from-the-shell|plain HTTP/);
+});
+
+test('an address other than loopback gets a warning', async () => {
+  const bench = lab();
+  // In a network namespace of its own, so that nothing is opened to this machine's network.
+  const command = [
+    process.execPath,
+    join(PACKAGE, 'dist/src/cli/naturebench.js'),
+    ...serveArgs(bench),
+    '--host',
+    '0.0.0.0',
+  ];
+  const child = spawn('unshare', ['--net', '--map-root-user', ...command], { cwd: bench.dir, env: bench.env });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  let said = '';
+  child.stderr.on('data', (text) => {
+    said += text;
+  });
+  await until(() => said.includes('\n'));
+  expect(said).toMatch(/warning: http:\/\/0\.0\.0\.0:\d+ .* plain HTTP/);
 });
 
 test.each([

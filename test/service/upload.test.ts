@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { Pax } from 'tar';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { writeTree } from '../support/tree.js';
 import { until } from '../support/until.js';
@@ -51,6 +52,12 @@ test('a tar or tar.gz of the output folder is scored, with the token in the head
   expect(service.uploadFolders()).toEqual([]);
 });
 
+test('a time that no file can have is ignored', async () => {
+  const record = tarOf({ path: 'header', type: 'ExtendedHeader', content: '14 mtime=1e30\n' }).subarray(0, 1024);
+  const reply = await (await registered('timeless')).upload(Buffer.concat([record, answerTar(15)]));
+  expect(reply.body).toMatchObject({ aggregate_improvement: 0.5 });
+});
+
 const files = (count: number, path: (n: number) => string) =>
   Array.from({ length: count }, (_, n) => ({ path: path(n) }));
 const escaped = join(bench.dir, 'escaped');
@@ -63,6 +70,12 @@ test.each([
   ['a pipe', 400, /link or special/, tarOf({ path: 'pipe', type: 'FIFO' })],
   ['a device', 400, /link or special/, tarOf({ path: 'null', type: 'CharacterDevice' })],
   ['a file used as a folder', 400, /as a folder/, tarOf({ path: 'a' }, { path: 'a/b' })],
+  [
+    'a name that is too long',
+    400,
+    /no file can have/,
+    Buffer.concat([new Pax({ path: 'x'.repeat(300) }).encode(), tarOf({ path: 'a' })]),
+  ],
   ['a cut tar', 400, /damaged/, tarOf({ path: 'a', size: MIB })],
   ['a cut tar.gz', 400, /damaged/, gzipSync(answerTar(15)).subarray(0, -10)],
   ['bytes that are no archive', 400, /damaged/, Buffer.alloc(2000, 'PK\0')],
@@ -91,6 +104,14 @@ test('the clock runs during an upload, and one that ends after the deadline is r
   await service.register('late', { timeout: 0.01 });
   outgoing.end(rest);
   expect((await reply).code).toBe(403);
+  expect(await task.best()).toMatchObject({ total_attempts: 0 });
+});
+
+test('an upload whose token is revoked on the way is refused', async () => {
+  const { outgoing, reply, rest } = await beginUpload((await registered('revoked')).token, answerTar(15));
+  const task = await service.register('revoked', { eval_token: 'its-successor' });
+  outgoing.end(rest);
+  expect((await reply).code).toBe(404);
   expect(await task.best()).toMatchObject({ total_attempts: 0 });
 });
 

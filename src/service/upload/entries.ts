@@ -4,14 +4,17 @@ import { type EvaluationLimits, Refusal } from '../../evaluation/limits.js';
 
 const ALLOWED_TYPES = ['File', 'OldFile', 'ContiguousFile', 'Directory'];
 const MAX_NAME_BYTES = 255;
+/** The paths are held in memory, which every task shares. */
+const MAX_ALL_PATHS_LENGTH = 128 * 2 ** 20;
 
-/** Judges the entries of an uploaded archive by their headers, so that nothing past a limit reaches the disk. */
+/** Judges an uploaded archive piece by piece, so that nothing past a limit reaches the disk. It throws Refusals. */
 export class EntryCheck {
   /** The names at the top of the archive. */
   readonly tops = new Set<string>();
   private readonly folders = new Set<string>();
   private sawRoot = false;
-  private count = 0;
+  private entries = 0;
+  private pathsLength = 0;
   private bytes = 0;
 
   constructor(
@@ -20,35 +23,56 @@ export class EntryCheck {
     private readonly roomBytes: number,
   ) {}
 
-  /** Throws a Refusal. */
-  admit({ path, type, size }: ReadEntry): void {
-    const parts = path.split('/').filter((part) => part !== '' && part !== '.');
-    const refusal = (what: string): Refusal => new Refusal(400, `The archive holds ${what}: ${path.slice(0, 200)}`);
-    if (path.startsWith('/') || parts.includes('..')) throw refusal('a path that leads outside the output folder');
-    if (!ALLOWED_TYPES.includes(type)) throw refusal('a link or special file, where only files and folders may be');
-    const tooLong =
-      Buffer.byteLength(path) > MAX_PATH_BYTES || parts.some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES);
-    if (tooLong || path.includes('\0')) throw refusal('a name that no file can have');
-    if (parts.length > MAX_DEPTH) throw new Refusal(413, `The output has folders more than ${MAX_DEPTH} deep.`);
-    if (parts[0]) this.tops.add(parts[0]);
-
-    // A folder counts whether or not it has an entry of its own, and so does an entry that repeats another.
-    const known = this.folders.size;
-    const depth = type === 'Directory' ? parts.length : parts.length - 1;
-    for (let end = 1; end <= depth; end += 1) this.folders.add(parts.slice(0, end).join('/'));
-    const added = this.folders.size - known + (type === 'Directory' ? 0 : 1);
-    const isLeadingRoot = parts.length === 0 && !this.sawRoot;
-    this.sawRoot ||= parts.length === 0;
-    this.count += isLeadingRoot ? 0 : Math.max(1, added);
-    this.bytes += size;
-
-    const { snapshotFiles, snapshotBytes } = this.limits;
-    if (this.count > snapshotFiles)
-      throw new Refusal(413, `The output has more than ${snapshotFiles} files and folders.`);
-    if (this.bytes > snapshotBytes) {
-      throw new Refusal(413, `The output is larger than ${snapshotBytes} bytes. Keep only predictions in it.`);
+  admit(piece: ReadEntry | Buffer): void {
+    if (Buffer.isBuffer(piece)) {
+      this.requireRoom(piece.length);
+      this.bytes += piece.length;
+    } else {
+      this.count(partsOf(piece), piece.type === 'Directory');
+      this.requireRoom(piece.size);
     }
-    if (this.bytes > this.roomBytes)
-      throw new Refusal(507, 'The evaluation service has no room for so large an output.');
   }
+
+  /** A folder counts whether or not it has an entry of its own, and so does an entry that repeats another. */
+  private count(parts: string[], isFolder: boolean): void {
+    if (parts[0]) this.tops.add(parts[0]);
+    else if (!this.sawRoot) {
+      this.sawRoot = true;
+      return;
+    }
+    const parents = parts.slice(1).map((_part, index) => parts.slice(0, index + 1).join('/'));
+    const implied = parents.filter((path) => !this.folders.has(path));
+    const own = parts.join('/');
+    for (const path of isFolder ? [...implied, own] : implied) this.folders.add(path);
+    this.entries += implied.length + 1;
+    this.pathsLength += implied.reduce((sum, path) => sum + path.length, own.length);
+    if (this.entries > this.limits.snapshotFiles) {
+      throw new Refusal(413, `The output has more than ${this.limits.snapshotFiles} files and folders.`);
+    }
+    if (this.pathsLength > MAX_ALL_PATHS_LENGTH) throw new Refusal(413, 'The output has too many long names.');
+  }
+
+  private requireRoom(moreBytes: number): void {
+    const total = this.bytes + moreBytes;
+    if (total > this.limits.snapshotBytes) {
+      throw new Refusal(
+        413,
+        `The output is larger than ${this.limits.snapshotBytes} bytes. Keep only predictions in it.`,
+      );
+    }
+    if (total > this.roomBytes) throw new Refusal(507, 'The evaluation service has no room for so large an output.');
+  }
+}
+
+/** The parts of the path of a file or folder that may be unpacked. */
+function partsOf({ path, type }: ReadEntry): string[] {
+  const parts = path.split('/').filter((part) => part !== '' && part !== '.');
+  const refusal = (what: string): Refusal => new Refusal(400, `The archive holds ${what}: ${path.slice(0, 200)}`);
+  if (path.startsWith('/') || parts.includes('..')) throw refusal('a path that leads outside the output folder');
+  if (!ALLOWED_TYPES.includes(type)) throw refusal('a link or special file, where only files and folders may be');
+  const tooLong =
+    Buffer.byteLength(path) > MAX_PATH_BYTES || parts.some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES);
+  if (tooLong || path.includes('\0')) throw refusal('a name that no file can have');
+  if (parts.length > MAX_DEPTH) throw new Refusal(413, `The output has folders more than ${MAX_DEPTH} deep.`);
+  return parts;
 }

@@ -61,7 +61,9 @@ async function* checkedPieces(
     pipeline(Readable.from(body, { objectMode: false }), createGunzip({ chunkSize: 2 ** 18 }), () => undefined);
   for await (const piece of readTar(uncompressed(upload.encoding === 'gzip' ? metered(gunzipped()) : body))) {
     fillerBytes = 0;
-    if (!Buffer.isBuffer(piece)) check.admit(piece);
+    check.admit(piece);
+    // A snapshot keeps no times, and an archive can hold ones that no file system takes.
+    if (!Buffer.isBuffer(piece)) piece.mtime = undefined;
     yield piece;
   }
 }
