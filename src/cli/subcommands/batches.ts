@@ -1,0 +1,46 @@
+import { addRunFlags } from '../options/declare.js';
+import type { Declaration } from './declaration.js';
+
+const RUN_EXAMPLES = `
+Examples:
+  run-naturebench --tasks demo --agent baseline
+  run-naturebench --tasks gpu_low --agent claude
+  run-naturebench --tasks ./my-task --agent-command 'python3 "$AGENT_FILES"' --agent-files solve.py
+
+The same command again resumes an interrupted batch.
+Exit codes: 0 every task has an outcome, 1 some have none, 2 bad usage or a failed check, 130 interrupted.`;
+
+export function declareBatches({ program, host, overriding, path, finish }: Declaration): void {
+  addRunFlags(program.command('run').description('run a batch, or go on with it'))
+    .addHelpText('after', RUN_EXAMPLES)
+    .action(async (flags) => finish(await (await import('../commands/run.js')).run({ flags, overriding }, host)));
+  addRunFlags(
+    program.command('resume <out-dir>').description('go on with a batch, with the settings that it had'),
+  ).action(async (folder, flags) =>
+    finish(await (await import('../commands/resume.js')).resume(folder, { flags, overriding }, host)),
+  );
+  addRunFlags(program.command('doctor').description('check that a batch could run here, and spend nothing')).action(
+    async (flags) => finish(await (await import('../commands/doctor.js')).doctor({ flags, overriding }, host)),
+  );
+
+  program
+    .command('status <out-dir>')
+    .description('show how a batch stands')
+    .option('--json', 'as JSON')
+    .action(async (folder, { json }) =>
+      finish(await (await import('../commands/status.js')).status(path(folder), json)),
+    );
+  program
+    .command('stop <out-dir>')
+    .description('interrupt a batch, resumably, and end its sandboxes')
+    .action(async (folder) => finish(await (await import('../commands/stop.js')).stop(path(folder), host.env)));
+  program
+    .command('clean [out-dir]')
+    .description('free disk space; scores and workspaces stay')
+    .option('--sandboxes', "remove the batch's sandboxes, with what agents installed in them (the default)")
+    .option('--snapshots', "remove stored outputs other than each task's best and latest")
+    .option('--images', 'remove the cached task images of every batch')
+    .action(async (folder, flags) =>
+      finish(await (await import('../commands/clean.js')).clean(folder && path(folder), flags, host.env)),
+    );
+}
