@@ -21,6 +21,8 @@ const settingsSchema = z.strictObject({
   datasetRevision: text.optional(),
   dataDir: text.default('./data/naturebench_data'),
   skipDownload: off,
+  limit: whole.optional().transform((value) => value || undefined),
+  trials: orDefault(whole, 1),
   outDir: text.optional(),
 
   agent: text.optional(),
@@ -81,6 +83,9 @@ const settingsSchema = z.strictObject({
   evaluatorTimeout: orDefault(seconds, 3600),
   evaluatorMemory: bytes.refine((value) => value >= 32 * 2 ** 20, 'expected a size of 32m or more').optional(),
 
+  skipJudge: off,
+  sourcePapers: text.optional(),
+
   retries: whole.default(3),
   retryDelay: seconds.default(5),
   orphanGrace: seconds.default(600),
@@ -114,6 +119,7 @@ const PATHS = [
   'evalEnvMapping',
   'proxyBundle',
   'prices',
+  'sourcePapers',
   'resumeTaskFile',
   'forceFreshTaskFile',
 ] as const satisfies SettingName[];

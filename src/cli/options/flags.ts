@@ -34,6 +34,8 @@ export const RUN_SECTIONS: Section[] = [
     'Tasks',
     [
       many('--tasks <names...>', 'demo, cpu, gpu_low, gpu_high, all (the default), case ids, list files or folders'),
+      flag('--limit <n>', 'run a seeded sample of this many'),
+      flag('--trials <n>', 'run the batch this many times, each in a folder of its own'),
       flag('--out-dir <folder>', 'output folder (default results/<agent>_<model>_<tasks>)'),
       flag('--data-dir <folder>', 'where tasks are downloaded to (default data/naturebench_data)'),
       flag('--dataset-id <repository>', 'Hugging Face dataset (default FrontisAI/NatureBench)'),
@@ -110,6 +112,13 @@ export const RUN_SECTIONS: Section[] = [
     ],
   ],
   [
+    'Judge',
+    [
+      flag('--skip-judge', 'leave the scores unjudged, for naturebench judge'),
+      flag('--source-papers <file>', "the source papers' titles, for the judge"),
+    ],
+  ],
+  [
     'Faults and resuming',
     [
       flag('--retries <n>', 'further tries after an infrastructure fault (default 3)'),
@@ -138,7 +147,6 @@ export const RUN_SECTIONS: Section[] = [
         '--build-task-images',
         '--ensure-base-image',
         '--start-eval-services',
-        '--skip-judge',
         '--eval-log-dir <folder>',
         '--eval-port <port>',
       ].map((usage) => ({ usage })),

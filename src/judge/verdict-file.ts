@@ -1,0 +1,33 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { exists } from '../support/files.js';
+import { parseWith, readUserJson } from '../support/parse.js';
+
+/** The first three fields are the Python harness's, whose files have no others. */
+const verdictSchema = z.looseObject({
+  /** Null when the judge failed. */
+  is_valid: z.boolean().nullable(),
+  reason: z.string(),
+  model: z.string().nullish(),
+  /** The attempt that was judged. */
+  attempt: z.number().optional(),
+});
+
+/** `judge_verdict.json`. */
+export type Verdict = z.infer<typeof verdictSchema>;
+
+export function verdictPath(taskFolder: string): string {
+  return join(taskFolder, 'judge_verdict.json');
+}
+
+export async function readVerdict(taskFolder: string): Promise<Verdict | undefined> {
+  const path = verdictPath(taskFolder);
+  return (await exists(path)) ? parseWith(verdictSchema, await readUserJson(path), path) : undefined;
+}
+
+/** What a verdict says of a task's best attempt. Nothing, if the judge failed or a later attempt has taken the lead. */
+export function rulingOn(verdict: Verdict | undefined, bestAttempt: number | null): 'valid' | 'invalid' | undefined {
+  if (!verdict || verdict.is_valid === null || bestAttempt === null) return undefined;
+  if (verdict.attempt !== undefined && verdict.attempt !== bestAttempt) return undefined;
+  return verdict.is_valid ? 'valid' : 'invalid';
+}
