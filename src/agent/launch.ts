@@ -81,6 +81,8 @@ export async function composeLaunch(
   };
   try {
     const given = await agent.definition.command(context);
+    if (!given)
+      throw new Error('what it returned: expected a shell line, a list of arguments or an object with command.');
     const whole = typeof given === 'string' || Array.isArray(given) ? { command: given } : given;
     const launch = parseWith(launchSchema, whole, 'what it returned', Object.keys(launchSchema.shape));
     const prompt = launch.prompt ?? context.prompt;

@@ -57,6 +57,13 @@ export class SnapshotStore {
     return manifestSchema.parse(JSON.parse(await readFile(this.manifestPath(submission), 'utf8')));
   }
 
+  /** False once the quota, or `clean`, has removed some of the output. */
+  async hasOutput(submission: number): Promise<boolean> {
+    const manifest = await unlessMissing(this.manifest(submission));
+    for (const file of manifest?.output ?? []) if (!(await exists(join(this.objects, file.sha256)))) return false;
+    return manifest !== undefined;
+  }
+
   /** Writes a copy of a submission's output, which an evaluator is free to change. */
   async restoreOutput(manifest: Manifest, target: string): Promise<void> {
     for (const folder of manifest.output_folders) await mkdir(join(target, folder), { recursive: true });

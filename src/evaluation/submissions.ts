@@ -6,11 +6,11 @@ import type { Journal, Persist } from '../journal/journal.js';
 import { type Attempt, isEnvironmentFault } from '../journal/state.js';
 import { codeOf, Fault, messageOf } from '../support/errors.js';
 import { isoTime, now, pause } from '../support/time.js';
-import { type EvaluatorSetup, runEvaluator } from './evaluator.js';
+import type { EvaluatorSetup } from './evaluator.js';
 import { Refusal } from './limits.js';
 import type { EvaluatorReport } from './report.js';
+import { scoreSnapshot } from './score-snapshot.js';
 import { SnapshotStore, type SubmissionFolders } from './snapshots.js';
-import { outcomeOf } from './verdict.js';
 
 /** An evaluator whose environment may still be in the making. Submissions are snapshotted meanwhile. */
 export interface LateEvaluator extends Pick<EvaluatorSetup, 'limits'> {
@@ -153,14 +153,12 @@ export class Submissions {
     const { evaluator, references, retryDelaysMs, persist, signal } = this.options;
     for (let tries = 0; ; tries += 1) {
       try {
-        const manifest = await this.store.manifest(submission);
-        const fill = (folder: string): Promise<void> => this.store.restoreOutput(manifest, folder);
         const setup = 'setup' in evaluator ? await evaluator.setup() : evaluator;
-        const report = await persist(() => runEvaluator(setup, fill, signal));
+        const { report, outcome } = await persist(() =>
+          scoreSnapshot(this.store, submission, setup, references, signal),
+        );
         await this.log(submission, report);
-        const submitted = (instance: string): boolean =>
-          manifest.output.some(({ path }) => path.startsWith(`${instance}/`));
-        return outcomeOf(report, references, submitted, evaluator.limits);
+        return outcome;
       } catch (error) {
         signal.throwIfAborted();
         const delayMs = error instanceof Fault ? retryDelaysMs[tries] : undefined;

@@ -171,7 +171,7 @@ test.each([
 test.each(['base', 'reproduce'])('only reproduce mode shows the paper, and %s mode hides the case id', async (mode) => {
   const bench = lab();
   const id = 's41592-099-01234-5';
-  bench.task(id, { label: 'x', files: { 'paper.md': 'The method.', 'paper.pdf': '%PDF' } });
+  bench.task(id, { label: 'x', files: { 'preprocessed/text.md': 'The method.', 'paper.pdf': '%PDF' } });
   const look = 'ls /task > listed; cp "$PROMPT_FILE" prompt; cat > stdin; env > env; cat /task/paper.md > paper; true';
   await exits(0, bench.run(bench.shell(look, '--mode', mode, '--timeout', '90m')));
 

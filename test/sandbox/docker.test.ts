@@ -12,7 +12,7 @@ import { writeTree } from '../support/tree.js';
 
 const dockerLab = (options = {}) => lab({ backend: 'docker', ...options });
 const dockerfile = (steps) => ({
-  'environment/Dockerfile.v3': `FROM naturebench-base:v3\n# ${randomUUID()}\n${steps}\n`,
+  'environment/Dockerfile.v3': `FROM naturebench-base:v3\nLABEL uncached=${randomUUID()}\n${steps}\n`,
 });
 
 /** Stands between the harness and the engine. `spoil` may answer a request itself, and then returns true. */

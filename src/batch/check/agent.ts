@@ -12,8 +12,10 @@ export async function checkAgent(plan: Plan, problems: Problems): Promise<string
   const { cli, name, version } = agent.definition;
   await checkFiles(plan, problems);
   if (!cli) return settings.agentVersion ?? version ?? contentVersion(agent);
-  const begun = existing?.conditions.agent === name && agent.builtIn ? existing.conditions.agent_version : undefined;
-  const wanted = { package: cli.package, version: settings.agentVersion ?? begun ?? cli.version };
+  // A tag, or the version that a new release of the harness pins, can have moved on since.
+  const asBefore = settings.agentVersion ? settings.agentVersion === existing?.settings.agentVersion : agent.builtIn;
+  const begun = asBefore && existing?.conditions.agent === name ? existing.conditions.agent_version : undefined;
+  const wanted = { package: cli.package, version: begun ?? settings.agentVersion ?? cli.version };
   const remedy = 'Check --agent-version, and that npm reaches its registry.';
   return (await problems.from(() => resolveCliVersion(wanted, env), remedy)) ?? wanted.version;
 }

@@ -5,12 +5,13 @@ import type { Reference } from '../../journal/events.js';
 import type { Environment, EnvironmentRequest, OutboundRoute } from '../../sandbox/sandbox.js';
 import { Fault } from '../../support/errors.js';
 import { DEMO_FOLDER } from '../../tasks/catalogue.js';
+import type { TaskRef } from '../../tasks/select.js';
 import type { UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
 
 /** How a task's evaluator is to be run. `make` prepares an image. */
 export async function evaluatorFor(
-  plan: Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'tasks' | 'cwd' | 'env'>,
+  plan: Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'cwd' | 'env'> & { tasks: readonly { ref: TaskRef }[] },
   task: string,
   found: UsablePackage,
   { route, ...setting }: Pick<EvaluatorSetup, 'backend' | 'owner' | 'workFolder' | 'limits'> & { route: OutboundRoute },

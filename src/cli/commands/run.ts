@@ -18,6 +18,8 @@ export async function run(typed: Typed, host: Host): Promise<number> {
 export async function carryOut(plan: Plan, { dryRun, detach: inBackground }: Resolved): Promise<number> {
   if (dryRun) {
     for (const warning of plan.warnings) printError(`warning: ${inert(warning)}`);
+    for (const { message } of plan.agentProblems.all)
+      printError(`warning: a real run would be refused: ${inert(message)}`);
     plan.problems.throwAny();
     print(describePlan(plan));
     return EXIT.ok;

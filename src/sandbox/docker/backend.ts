@@ -32,7 +32,9 @@ export class DockerBackend implements Backend {
   }
 
   check(needs: BackendNeeds): Promise<Problem[]> {
-    return checkEngine(this.engine, this.images, needs, this.env);
+    return checkEngine(this.engine, this.images, needs, this.env).catch((error) => [
+      { message: engineFault('sandbox', 'answer the check', error).message, remedy: 'Try again.' },
+    ]);
   }
 
   async prepare(request: EnvironmentRequest, options: PrepareOptions): Promise<Environment> {

@@ -1,4 +1,6 @@
-import { appendFile } from 'node:fs/promises';
+import { appendFile, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import type Docker from 'dockerode';
@@ -6,6 +8,7 @@ import { z } from 'zod';
 import { Fault } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { linesOf, tryJson } from '../../support/lines.js';
+import { shellQuote } from '../../support/paths.js';
 import type { PrepareOptions } from '../sandbox.js';
 import { GENERATED_DOCKERFILE, withContext } from './build-context.js';
 import { DockerSandbox, framedText } from './container.js';
@@ -13,6 +16,13 @@ import { bindMounts, containerName, envList, gpuSettings, ID_LABEL, OWNER_LABEL 
 import type { StepsScript } from './steps-script.js';
 
 export const MADE_LABEL = 'naturebench.made';
+const SCRIPT_PATH = '/tmp/.copy/steps.sh';
+
+interface StepsBuild {
+  tag: string;
+  parent: string;
+  steps: StepsScript;
+}
 
 const progressSchema = z.object({
   stream: z.string().optional(),
@@ -86,22 +96,30 @@ export function buildImage(
 }
 
 /** Runs a Dockerfile's steps in a container, which unlike a build can see a GPU, and commits the result. */
-export function runSteps(
-  docker: Docker,
-  build: { tag: string; parent: string; steps: StepsScript },
-  options: PrepareOptions,
-): Promise<void> {
+export async function runSteps(docker: Docker, build: StepsBuild, options: PrepareOptions): Promise<void> {
+  const { route } = options;
+  // In a file of the host's, since a container's variables and command are committed, and a proxy can have a password.
+  const exports = envList(route.env).map((pair) => `export ${shellQuote(pair)}`);
+  const script = [route.setup ? `(${route.setup}) || exit` : '', ...exports, build.steps.script].join('\n');
+  const folder = await mkdtemp(join(tmpdir(), 'naturebench-steps-'));
+  try {
+    const file = { host: join(folder, 'steps.sh'), path: SCRIPT_PATH };
+    await writeFile(file.host, script);
+    await runAndCommit(docker, { ...build, steps: { ...build.steps, mounts: [...build.steps.mounts, file] } }, options);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+function runAndCommit(docker: Docker, build: StepsBuild, options: PrepareOptions): Promise<void> {
   return limited(options, async (abortSignal) => {
     const { route } = options;
     const id = opaqueName();
     const gpu = gpuSettings(options.gpu);
-    // Exported by the script, since variables of the container would be committed, and a proxy's can hold a password.
-    const exports = envList(route.env).map((_pair, index) => `export "\${${index + 1}}"`);
-    const script = [route.setup ? `(${route.setup}) || exit` : '', ...exports, build.steps.script].join('\n');
     const container = await docker.createContainer({
       name: containerName(id),
       Image: build.parent,
-      Entrypoint: ['/bin/bash', '-c', script, 'steps', ...envList(route.env)],
+      Entrypoint: ['/bin/bash', SCRIPT_PATH],
       Cmd: [],
       Env: envList(gpu.env),
       User: '0:0',
@@ -123,7 +141,6 @@ export function runSteps(
       const { code } = await sandbox.wait();
       if (code !== 0) throw new BuildFailed(`a step ended with exit code ${code}`);
       const [repo, tag] = build.tag.split(':');
-      // Plain settings replace the container's: its command line holds the proxy's address.
       const config = { Env: envList(build.steps.env), Entrypoint: ['/bin/bash'], Labels: { [MADE_LABEL]: 'steps' } };
       await container.commit({ _query: { container: container.id, repo, tag }, _body: config });
     } finally {

@@ -4,6 +4,7 @@ import type { Env } from '../../support/env.js';
 import { messageOf, type Problem } from '../../support/errors.js';
 import { which } from '../../support/which.js';
 import type { BackendNeeds } from '../sandbox.js';
+import { DockerSandbox } from './container.js';
 import { type Engine, engineProblem, unlessUnknown } from './engine.js';
 import { type Images, SHIPPED_IMAGES } from './images.js';
 
@@ -28,7 +29,7 @@ export async function checkEngine(engine: Engine, images: Images, needs: Backend
       remedy: 'Use Docker Engine (docker context use default), or --sandbox bubblewrap.',
     });
   }
-  if (needs.gpus && !(await passesGpus(engine, info, env))) {
+  if (needs.gpus && !(await passesGpus(engine, images, info, env))) {
     problems.push({
       message: 'Docker cannot hand GPUs to containers: the NVIDIA Container Toolkit was not found.',
       remedy: 'Install nvidia-container-toolkit, run sudo nvidia-ctk runtime configure, and restart Docker.',
@@ -43,20 +44,18 @@ export async function checkEngine(engine: Engine, images: Images, needs: Backend
 }
 
 /** An engine does not say whether it found NVIDIA's hook, so beyond these signs it is asked to try. */
-async function passesGpus(engine: Engine, info: Info, env: Env): Promise<boolean> {
+async function passesGpus(engine: Engine, images: Images, info: Info, env: Env): Promise<boolean> {
   if (info.Runtimes && 'nvidia' in info.Runtimes) return true;
   if (info.DiscoveredDevices?.some((device) => device.ID.startsWith('nvidia.com/'))) return true;
   if (await which('nvidia-container-runtime-hook', env)) return true;
-  const [image] = await engine.docker.listImages();
-  if (!image) return false;
   // The program does not exist, so nothing runs. The engine looks for a GPU driver before it finds that out.
   const container = await engine.docker.createContainer({
-    Image: image.Id,
+    Image: await images.emptyImage(),
     Entrypoint: ['/naturebench-gpu-probe'],
     HostConfig: { NetworkMode: 'none', DeviceRequests: [{ Driver: '', Count: -1, Capabilities: [['gpu']] }] },
   });
   const complaint = await container.start().then(() => '', messageOf);
-  await container.remove({ force: true, v: true });
+  await new DockerSandbox('probe', container).remove();
   return !/could not select device driver|GPU vendor/i.test(complaint);
 }
 

@@ -6,6 +6,9 @@ import { exists, isFolder, isInside } from '../../support/files.js';
 import { shellQuote } from '../../support/paths.js';
 import type { Mount } from '../sandbox.js';
 
+/** What Docker gives an image that sets none. */
+const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
 export interface StepsScript {
   script: string;
   mounts: Mount[];
@@ -25,7 +28,7 @@ export async function stepsScript(
   const lines = ['set -e'];
   const mounts: Mount[] = [];
   const env: Record<string, string> = {};
-  const known = { ...imageEnv };
+  const known: Record<string, string> = { PATH: DEFAULT_PATH, ...imageEnv };
   const expand = (text: string): string =>
     text.replace(/\$\{(\w+)(?::([-+])([^}]*))?\}|\$(\w+)/g, (_all, braced, operator, word, bare) => {
       const value = known[braced ?? bare] ?? '';

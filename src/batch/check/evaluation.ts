@@ -1,21 +1,20 @@
-import { chooseEvaluators, type Evaluators } from '../batch/plan/evaluators.js';
-import { evaluatorHostEnvironment } from '../evaluation/host-python.js';
-import { defaultBackend, openBackend } from '../sandbox/choose.js';
-import { OFFICIAL_BASE_IMAGE } from '../sandbox/dockerfile.js';
-import type { Backend } from '../sandbox/sandbox.js';
-import { Problems, someOf } from '../support/problems.js';
-import { CATALOGUE } from '../tasks/catalogue.js';
-import type { Reporter } from './context.js';
-import type { ServeOptions } from './options.js';
+import { evaluatorHostEnvironment } from '../../evaluation/host-python.js';
+import { defaultBackend, openBackend } from '../../sandbox/choose.js';
+import { OFFICIAL_BASE_IMAGE } from '../../sandbox/dockerfile.js';
+import type { Backend } from '../../sandbox/sandbox.js';
+import { Problems, someOf } from '../../support/problems.js';
+import { CATALOGUE } from '../../tasks/catalogue.js';
+import { chooseEvaluators, type Evaluators } from '../plan/evaluators.js';
+import type { Plan } from '../plan/plan.js';
 
 /**
- * Chooses the back end, and checks it and the environments of the default evaluator and of those of `tasks`.
- * Throws a UsageError with everything that is wrong.
+ * For scoring with no agent: chooses the back end, and checks it and the environments of the default evaluator
+ * and of those of `tasks`. Throws a UsageError with everything that is wrong.
  */
 export async function checkEvaluation(
-  { settings, cwd, env }: ServeOptions,
+  { settings, cwd, env }: Pick<Plan, 'settings' | 'cwd' | 'env'>,
   known: { tasks: readonly string[]; sandbox?: string },
-  reporter: Reporter,
+  reporter: { notice(text: string): void },
 ): Promise<{ backend: Backend; evaluators: Evaluators }> {
   const evaluators = await chooseEvaluators(settings);
   const choicesOn = (backend: { hasImages: boolean }) =>

@@ -1,0 +1,61 @@
+import { viewBatch } from '../../batch/folder/read-batch.js';
+import { batchFoldersIn } from '../../batch/folder/trials.js';
+import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import type { Settings } from '../../batch/settings.js';
+import { type Rescoring, rescoreBatch } from '../../rescore/rescore.js';
+import { UsageError } from '../../support/errors.js';
+import { isFolder } from '../../support/files.js';
+import { didYouMean } from '../../support/suggest.js';
+import type { TaskRef } from '../../tasks/select.js';
+import { describeRescoring } from '../display/rescoring.js';
+import { inert, print, printError, shortPath } from '../display/text.js';
+import { EXIT, watchInterrupts } from '../exit.js';
+import { resolveOptions } from '../options/resolve.js';
+
+interface RescoreFlags extends Record<string, unknown> {
+  tasks?: string[];
+  best?: boolean;
+  json?: boolean;
+}
+
+export async function rescore(folder: string, { best, json, ...flags }: RescoreFlags, host: Host): Promise<number> {
+  const signal = watchInterrupts(() => printError('Stopping.'));
+  const notice = (text: string): void => printError(inert(text));
+  const done: (Rescoring & { file: string })[] = [];
+  for (const outDir of await batchFoldersIn(folder)) {
+    if (signal.aborted) break;
+    const view = await viewBatch(outDir);
+    const { batch } = view;
+    const { settings } = await resolveOptions({ flags }, host, batch.settings);
+    const tasks = flags.tasks ? await chosenTasks(batch.tasks, settings, host) : batch.tasks;
+    // Relative paths in a mapping file mean what they meant when the batch began.
+    const cwd = !flags.evalEnvMapping && (await isFolder(batch.cwd)) ? batch.cwd : host.cwd;
+    const request = { ...host, cwd, outDir, view, settings, tasks, bestOnly: best === true, signal, notice };
+    const { rescoring, path } = await rescoreBatch(request);
+    done.push({ ...rescoring, file: path });
+    if (!json) print(`\n${describeRescoring(rescoring)}\nThe batch's scores are unchanged. These: ${shortPath(path)}`);
+  }
+  if (json) print(JSON.stringify({ batches: done }, null, 2));
+  if (signal.aborted) return EXIT.interrupted;
+  return done.some(({ tasks }) => tasks.some((task) => task.error)) ? EXIT.incomplete : EXIT.ok;
+}
+
+/** A name means the batch's task of that name, wherever its package is. Anything else is read as `run` reads it. */
+async function chosenTasks(own: readonly TaskRef[], settings: Settings, host: Host): Promise<TaskRef[]> {
+  const byName = new Map(own.map((ref) => [ref.name, ref]));
+  const words = settings.tasks.flatMap((word) => (word.includes('/') ? word : word.split(',')));
+  const chosen = new Map(words.flatMap((word) => byName.get(word) ?? []).map((ref) => [ref.name, ref]));
+  for (const word of words.filter((each) => !byName.has(each))) {
+    const unknown = new UsageError(
+      `--tasks: "${word}" names no task of this batch.`,
+      didYouMean(word, [...byName.keys()]),
+    );
+    const { tasks } = await selectionOf({ ...settings, tasks: [word] }, host).catch((error) => {
+      throw error instanceof UsageError ? unknown : error;
+    });
+    const found = tasks.filter((ref) => byName.has(ref.name));
+    if (found.length === 0) throw unknown;
+    for (const ref of found) chosen.set(ref.name, ref.folder ? ref : (byName.get(ref.name) ?? ref));
+  }
+  return [...chosen.values()];
+}

@@ -1,0 +1,172 @@
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { checkEvaluation } from '../batch/check/evaluation.js';
+import { outboundRoute } from '../batch/check/route.js';
+import type { BatchView } from '../batch/folder/read-batch.js';
+import { datasetOf, loadPackage } from '../batch/plan/packages.js';
+import type { Host, Plan } from '../batch/plan/plan.js';
+import { evaluationLimits, type Settings } from '../batch/settings.js';
+import { evaluatorFor } from '../batch/task/evaluator-setup.js';
+import { fetchPackage } from '../batch/task/fetch.js';
+import { recordOf } from '../batch/task/prepare.js';
+import type { EvaluatorSetup } from '../evaluation/evaluator.js';
+import { scoreSnapshot } from '../evaluation/score-snapshot.js';
+import { SnapshotStore } from '../evaluation/snapshots.js';
+import { FORMAT_VERSION, type Preparation } from '../journal/events.js';
+import { bestAttempt, type TaskState } from '../journal/state.js';
+import type { Backend, OutboundRoute } from '../sandbox/sandbox.js';
+import { Fault, messageOf, UsageError } from '../support/errors.js';
+import { opaqueName, writeJsonAtomic } from '../support/files.js';
+import { isoTime, now } from '../support/time.js';
+import { packageDigest } from '../tasks/digest.js';
+import { hasOutwardLinks, twinPackage } from '../tasks/opaque.js';
+import type { TaskRef } from '../tasks/select.js';
+import { type Best, bestAfter, differs, type RescoredAttempt, wasRescored } from './differences.js';
+
+export interface RescoredTask {
+  task_name: string;
+  /** Why some or all of it could not be scored again. */
+  error: string | null;
+  /** What it was scored with this time, and which of these are not as they were. */
+  preparation: Omit<Preparation, 'environment'> | null;
+  changed: ('package' | 'evaluator_environment')[];
+  best_before: Best | null;
+  /** Of the attempts that were scored again. */
+  best_after: Best | null;
+  attempts: (RescoredAttempt & { differs: boolean })[];
+}
+
+/** A file in `rescores/`. */
+export interface Rescoring {
+  format: number;
+  timestamp: string;
+  complete: boolean;
+  tasks: RescoredTask[];
+}
+
+export interface RescoreRequest extends Host {
+  outDir: string;
+  view: BatchView;
+  settings: Settings;
+  tasks: readonly TaskRef[];
+  bestOnly: boolean;
+  signal: AbortSignal;
+  notice(text: string): void;
+}
+
+interface Scorer extends RescoreRequest, Pick<Plan, 'evaluators'> {
+  backend: Backend;
+  route: OutboundRoute;
+  workFolder: string;
+  path: string;
+}
+
+/** Scores a batch's stored submissions again, into a new file that is saved after each task. Changes no other file. */
+export async function rescoreBatch(request: RescoreRequest): Promise<{ rescoring: Rescoring; path: string }> {
+  const { view, outDir, signal } = request;
+  const states = new Map(view.states.map((state) => [state.name, state]));
+  const due = request.tasks.flatMap((ref) => {
+    const state = states.get(ref.name);
+    return state?.attempts.length ? [{ ref, state }] : [];
+  });
+  if (due.length === 0) throw new UsageError(`${outDir} holds no submission to score again.`);
+  const known = { tasks: due.map(({ ref }) => ref.name), sandbox: String(view.batch.conditions.sandbox) };
+  const checked = await checkEvaluation(request, known, request);
+  const route = await outboundRoute(request.settings, request.env);
+
+  const rescoring: Rescoring = { format: FORMAT_VERSION, timestamp: isoTime(now()), complete: false, tasks: [] };
+  const folder = join(outDir, 'rescores');
+  const path = join(folder, `${rescoring.timestamp.replace(/\+.*|[-:]/g, '')}Z.json`);
+  const workFolder = join(folder, `.${opaqueName()}`);
+  await mkdir(workFolder, { recursive: true });
+  try {
+    for (const { ref, state } of due) {
+      if (signal.aborted) break;
+      rescoring.tasks.push(await rescoreTask({ ...request, ...checked, route, workFolder, path }, ref, state));
+      rescoring.complete = rescoring.tasks.length === due.length && !signal.aborted;
+      await writeJsonAtomic(path, rescoring);
+    }
+  } finally {
+    await rm(workFolder, { recursive: true, force: true });
+  }
+  return { rescoring, path };
+}
+
+async function rescoreTask(scorer: Scorer, ref: TaskRef, state: TaskState): Promise<RescoredTask> {
+  const store = new SnapshotStore(join(scorer.outDir, ref.name));
+  const chosen = scorer.bestOnly ? [bestAttempt(state) ?? state.attempts.at(-1) ?? []].flat() : state.attempts;
+  const attempts: RescoredAttempt[] = [];
+  let preparation: RescoredTask['preparation'] = null;
+  let error: string | null = null;
+  try {
+    const { setup, ...prepared } = await prepare(scorer, ref, state);
+    preparation = prepared;
+    for (const { attempt, submission, outcome: before } of chosen) {
+      scorer.notice(`${ref.name}: attempt ${attempt} of ${state.attempts.length}`);
+      const scored = (await store.hasOutput(submission))
+        ? await scoreSnapshot(store, submission, setup, prepared.references, scorer.signal)
+        : undefined;
+      const rescored = { attempt, before, after: scored?.outcome ?? null };
+      attempts.push(rescored);
+      if (rescored.after?.type === 'failure' && !wasRescored(rescored)) error = rescored.after.error;
+    }
+  } catch (thrown) {
+    if (!scorer.signal.aborted && !(thrown instanceof Fault || thrown instanceof UsageError)) throw thrown;
+    error = scorer.signal.aborted ? 'Interrupted.' : messageOf(thrown);
+  }
+  const best = bestAttempt(state);
+  return {
+    task_name: ref.name,
+    error,
+    preparation,
+    changed: changesOf(state.preparation, preparation),
+    best_before: best ? { attempt: best.attempt, score: best.outcome.aggregate_improvement } : null,
+    best_after: bestAfter(attempts),
+    attempts: attempts.map((each) => ({ ...each, differs: differs(each) })),
+  };
+}
+
+function changesOf(before: Preparation | undefined, after: RescoredTask['preparation']): RescoredTask['changed'] {
+  if (!before || !after) return [];
+  const idOf = ({ id, base }: Preparation['environment']): string => id ?? base.id;
+  return [
+    ...(before.package_digest === after.package_digest ? [] : (['package'] as const)),
+    ...(idOf(before.evaluator_environment) === idOf(after.evaluator_environment)
+      ? []
+      : (['evaluator_environment'] as const)),
+  ];
+}
+
+async function prepare(
+  scorer: Scorer,
+  ref: TaskRef,
+  state: TaskState,
+): Promise<Omit<Preparation, 'environment'> & { setup: EvaluatorSetup }> {
+  const { backend, route, workFolder, signal, env } = scorer;
+  // A package that has to be downloaded again comes at the revision that the task ran on, unless another is asked for.
+  const datasetRevision = scorer.settings.datasetRevision ?? state.preparation?.dataset_revision ?? undefined;
+  const settings = { ...scorer.settings, datasetRevision };
+  const onProgress = (): void => undefined;
+  const onDownload = (): void => scorer.notice(`${ref.name}: downloading`);
+  const dataset = datasetOf(settings, env);
+  const { dir, revision } = await fetchPackage({ settings, dataset }, ref, { signal, onDownload, onProgress });
+  const found = await loadPackage(ref.name, dir, settings);
+
+  const owner = opaqueName();
+  const logFile = scorer.path.replace(/json$/, 'build.log');
+  const options = { owner, logFile, timeoutMs: settings.setupTimeout * 1000, route, signal, onProgress };
+  const setting = { backend, route, owner, workFolder, limits: evaluationLimits(settings, env) };
+  const plan = { ...scorer, tasks: scorer.tasks.map((each) => ({ ref: each })) };
+  const setup = await evaluatorFor(plan, ref.name, found, setting, (request) => backend.prepare(request, options));
+  const packageDir = (await hasOutwardLinks(found.folder))
+    ? await twinPackage(found.folder, [join(workFolder, opaqueName())])
+    : found.folder;
+  if (!packageDir) throw new Fault('package', `${found.folder} has links that a sandbox cannot follow.`);
+  return {
+    setup: { ...setup, packageDir },
+    package_digest: await packageDigest(found.folder),
+    dataset_revision: revision ?? null,
+    references: found.references,
+    evaluator_environment: recordOf(setup.environment),
+  };
+}
