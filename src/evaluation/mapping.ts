@@ -3,21 +3,22 @@ import { UsageError } from '../support/errors.js';
 import { parseWith, readUserJson } from '../support/parse.js';
 import { shippedPath } from '../support/paths.js';
 import { didYouMean } from '../support/suggest.js';
+import { flag } from '../support/values.js';
 
 export const SHIPPED_MAPPING = shippedPath('eval-env-mapping.json');
 
 const text = z.string().trim().min(1);
 const environmentSchema = z.strictObject({
-  image: text.optional(),
-  conda_env: text.optional(),
-  python: text.optional(),
-  network: z.boolean().default(false),
+  image: text.nullish(),
+  conda_env: text.nullish(),
+  python: text.nullish(),
+  network: flag.nullish(),
   port: z.unknown().optional(),
   description: z.unknown().optional(),
 });
 const mappingSchema = z.strictObject({
   environments: z.record(text, environmentSchema),
-  default_env: text.default('main'),
+  default_env: text.nullish().transform((name) => name ?? 'main'),
   task_routing: z.record(text, text).nullish(),
   description: z.unknown().optional(),
 });
@@ -34,6 +35,7 @@ export interface EvaluatorChoice {
 
 export interface EvaluatorMapping {
   choose(task: string): EvaluatorChoice;
+  routedTasks: string[];
 }
 
 export async function readMapping(path: string): Promise<EvaluatorMapping> {
@@ -43,8 +45,9 @@ export async function readMapping(path: string): Promise<EvaluatorMapping> {
     const [kind, second] = (['image', 'conda_env', 'python'] as const).filter((each) => settings[each]);
     const origin = `${path}: environments.${name}`;
     if (!kind || second) throw new UsageError(`${origin} needs exactly one of image, conda_env and python.`);
-    choices.set(name, { kind, value: settings[kind] ?? '', network: settings.network, origin });
+    choices.set(name, { kind, value: settings[kind] ?? '', network: settings.network ?? false, origin });
   }
+  if (choices.size === 0) throw new UsageError(`${path}: environments is empty.`);
   const named = (name: string, field: string): EvaluatorChoice => {
     const choice = choices.get(name);
     if (choice) return choice;
@@ -55,7 +58,7 @@ export async function readMapping(path: string): Promise<EvaluatorMapping> {
   const routes = new Map(
     Object.entries(mapping.task_routing ?? {}).map(([task, name]) => [task, named(name, `task_routing.${task}`)]),
   );
-  return { choose: (task) => routes.get(task) ?? fallback };
+  return { choose: (task) => routes.get(task) ?? fallback, routedTasks: [...routes.keys()] };
 }
 
 /** JSON has no comments, so people write keys such as `_comment`. */

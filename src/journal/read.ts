@@ -34,7 +34,8 @@ export async function readJournal(taskFolder: string): Promise<{ state?: TaskSta
     if (json === undefined && start >= bytes.length) break;
     refuseNewerFormat((json as { v?: unknown } | undefined)?.v, path);
     const event = eventSchema.safeParse(json);
-    if (!event.success || (!state && event.data.type !== 'created')) {
+    // A second `created`, as from two journals joined, would wipe out all that came before it.
+    if (!event.success || (event.data.type === 'created') !== (state === undefined)) {
       throw new UsageError(
         `${path} is damaged at line ${line}.`,
         'Restore or mend the line, or start that task again with --force-fresh, which archives its folder.',

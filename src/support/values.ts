@@ -17,6 +17,13 @@ function scaled(text: string, units: Record<string, number>): number | undefined
   return Number.isFinite(value) ? value : undefined;
 }
 
+/** One amount, several such as `1h30m`, or `4:00:00`, which YAML 1.1 makes seconds too. */
+function duration(text: string): number | undefined {
+  const parts = /^(\d+):([0-5]\d):([0-5]\d)$/.exec(text) ?? /^(?=.)(?:(\d+)h ?)?(?:(\d+)m ?)?(?:(\d+)s)?$/i.exec(text);
+  if (!parts) return scaled(text, { '': 1, s: 1, m: 60, min: 60, h: 3600 });
+  return parts.slice(1).reduce((sum, part) => sum * 60 + Number(part ?? 0), 0);
+}
+
 const when = <T>(value: T | undefined, test: (value: T) => boolean): T | undefined =>
   value !== undefined && test(value) ? value : undefined;
 
@@ -29,7 +36,7 @@ const MAX_SECONDS = 10 * 86_400;
 export const text = typed<string, string>('some text', (given) => given || undefined);
 
 export const whole = typed<number, number | string>('a whole number, 0 or more', (given) =>
-  when(scaled(given, { '': 1 }), Number.isInteger),
+  when(scaled(given, { '': 1 }), Number.isSafeInteger),
 );
 
 export const integer = typed<number, number | string>('a whole number', (given) =>
@@ -41,7 +48,7 @@ export const positive = typed<number, number | string>('a number above 0', (give
 );
 
 export const seconds = typed<number, number | string>('seconds, or a time such as 90m or 4h, up to 240h', (given) =>
-  when(scaled(given, { '': 1, s: 1, m: 60, min: 60, h: 3600 }), (value) => value <= MAX_SECONDS),
+  when(duration(given), (value) => value <= MAX_SECONDS),
 );
 
 export const bytes = typed<number, number | string>('a size such as 512m or 8g', (given) =>

@@ -4,13 +4,15 @@ import { z } from 'zod';
 import { type Problem, UsageError } from '../support/errors.js';
 import { exists, isFile, isFolder, isInside } from '../support/files.js';
 import { parseWith, readUserYaml } from '../support/parse.js';
+import { oneOf } from '../support/values.js';
 import { CATALOGUE, type Group } from './catalogue.js';
 import { type PerformanceEntry, readMetadata } from './metadata.js';
 
 const settingsSchema = z.strictObject({
-  gpu: z.enum(['none', 'low', 'high']).nullish(),
+  gpu: oneOf('none', 'low', 'high').nullish(),
   image: z.string().trim().min(1).nullish(),
 });
+const REQUIRED_FILES = ['metadata.json', 'problem/README.md', 'evaluation/evaluator.py'];
 const GROUP_OF_NEED = { none: 'cpu', low: 'gpu_low', high: 'gpu_high' } as const;
 
 export interface TaskPackage {
@@ -34,11 +36,18 @@ export async function readPackage(name: string, path: string, dockerfileName: st
     if (!(error instanceof UsageError)) throw error;
     problems.push(...error.problems);
   };
-  const metadata = await readMetadata(join(path, 'metadata.json')).catch(collect);
-  const settings = await readSettings(join(path, 'task.yaml')).catch(collect);
-  for (const part of ['problem/README.md', 'evaluation/evaluator.py']) {
-    if (!(await isFile(join(path, part)))) problems.push({ message: `${join(path, part)} does not exist.` });
+  const missing: string[] = [];
+  for (const part of REQUIRED_FILES) if (!(await isFile(join(path, part)))) missing.push(part);
+  if (missing.length > 0) {
+    problems.push({
+      message: `The package ${path} lacks ${missing.join(', ')}.`,
+      remedy: missing.length === REQUIRED_FILES.length ? 'Check the path.' : 'Add what is missing.',
+    });
   }
+  const metadata = missing.includes('metadata.json')
+    ? undefined
+    : await readMetadata(join(path, 'metadata.json')).catch(collect);
+  const settings = await readSettings(join(path, 'task.yaml')).catch(collect);
   const problem = await realpath(join(folder, 'problem')).catch(() => undefined);
   if (problem && isInside(join(folder, 'evaluation'), problem)) {
     problems.push({ message: `${join(path, 'problem')} is a link that would show the agent the hidden data.` });
@@ -61,6 +70,10 @@ export async function readPackage(name: string, path: string, dockerfileName: st
 }
 
 async function readSettings(path: string): Promise<z.infer<typeof settingsSchema>> {
-  if (!(await exists(path))) return {};
+  if (!(await exists(path))) {
+    const misnamed = path.replace(/\.yaml$/, '.yml');
+    if (await exists(misnamed)) throw new UsageError(`${misnamed} would not be read.`, 'Rename it to task.yaml.');
+    return {};
+  }
   return parseWith(settingsSchema, (await readUserYaml(path)) ?? {}, path, Object.keys(settingsSchema.shape));
 }

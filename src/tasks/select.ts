@@ -2,10 +2,11 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, parse, resolve } from 'node:path';
 import { type Env, resolvePath } from '../support/env.js';
 import { type Problem, UsageError } from '../support/errors.js';
-import { exists, isFile, isFolder, unlessMissing } from '../support/files.js';
+import { exists, isFile, isFolder } from '../support/files.js';
+import { counted } from '../support/format.js';
 import { didYouMean } from '../support/suggest.js';
 import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS, TASK_SETS } from './catalogue.js';
-import { readTaskList } from './task-list.js';
+import { LIST_FORM, type ListEntry, readTaskList } from './task-list.js';
 
 /** A task by name. Without a folder it is a demo task, or is in the data folder, or is to be downloaded into it. */
 export interface TaskRef {
@@ -30,6 +31,10 @@ interface Where {
 /** Names that the batch uses for itself in the output folder. */
 const RESERVED = /^(\.|batch\.|run_summary\.json|harness\.log|console\.log)/;
 
+const LONGEST_NAME_BYTES = 255;
+/** A file that is no list at all would otherwise fill the screen. */
+const MOST_UNKNOWN_LINES = 5;
+
 /** The tasks that `--tasks` names: sets, case ids, list files, packages and folders of packages, each task once. */
 export async function selectTasks(words: readonly string[], where: Where): Promise<Selection> {
   const problems: Problem[] = [];
@@ -45,10 +50,10 @@ export async function selectTasks(words: readonly string[], where: Where): Promi
       problems.push({ message: `Two tasks are named ${task.name}: ${places.join(' and ')}.`, remedy: 'Rename one.' });
     }
   };
-  const addWord = async (word: string, origin: string, folders: string[]): Promise<void> => {
+  const addWord = async (word: string, folders: string[]): Promise<boolean> => {
     const found = await tasksOf(word, folders, where);
-    if (found) for (const task of found) add(task);
-    else problems.push(await unknownTask(word, origin, where));
+    for (const task of found ?? []) add(task);
+    return found !== undefined;
   };
 
   for (const word of await splitWords(words, where)) {
@@ -57,12 +62,19 @@ export async function selectTasks(words: readonly string[], where: Where): Promi
     const setFile = !list && /(?:^|\/)task-set\/(\w+)\.txt$/.exec(word)?.[1]; // The Python harness's own lists.
     labels.push(list || setFile ? parse(path).name : basename(path));
     if (!list) {
-      await addWord(setFile || word, '--tasks', [where.cwd]);
+      if (!(await addWord(setFile || word, [where.cwd]))) {
+        problems.push({
+          message: `--tasks: "${word}" is not a task set, a case id, a list file or a package folder.`,
+          remedy: (await suggestTask(word, where)) ?? 'See naturebench tasks.',
+        });
+      }
       continue;
     }
     const entries = await readTaskList(path);
     if (entries.length === 0) problems.push({ message: `${path} lists no tasks.` });
-    for (const entry of entries) await addWord(entry.name, entry.origin, [where.cwd, dirname(path)]);
+    const unknown: ListEntry[] = [];
+    for (const entry of entries) if (!(await addWord(entry.name, [where.cwd, dirname(path)]))) unknown.push(entry);
+    problems.push(...(await unknownEntries(path, unknown, where)));
   }
   if (problems.length === 0 && tasks.size === 0) problems.push({ message: '--tasks names no task.' });
   if (problems.length > 0) throw new UsageError(problems);
@@ -70,12 +82,12 @@ export async function selectTasks(words: readonly string[], where: Where): Promi
   return { tasks: [...tasks.values()], label };
 }
 
-/** Commas part words, unless the whole is the name of something. */
+/** Commas part words, and so do spaces outside a path, unless the whole is the name of something. */
 async function splitWords(words: readonly string[], where: Where): Promise<string[]> {
   const split: string[] = [];
   for (const word of words) {
     const whole = word.trim() && (await exists(resolvePath(word, where.cwd, where.env)));
-    split.push(...(whole ? [word] : word.split(',').map((part) => part.trim())));
+    split.push(...(whole ? [word] : word.split(word.includes('/') ? ',' : /[,\s]/).map((part) => part.trim())));
   }
   return [...new Set(split.filter(Boolean))];
 }
@@ -83,6 +95,7 @@ async function splitWords(words: readonly string[], where: Where): Promise<strin
 async function tasksOf(word: string, folders: string[], where: Where): Promise<TaskRef[] | undefined> {
   const set = TASK_SETS.get(word);
   if (set) return set.map((name) => ({ name }));
+  if (word.split('/').some((part) => Buffer.byteLength(part) > LONGEST_NAME_BYTES)) return undefined;
   const isName = /^[^/~.][^/]*$/.test(word);
   if (CATALOGUE.has(word) || DEMO_TASKS.includes(word)) return [{ name: word }];
   if (isName && (await isFolder(join(await packagesFolder(where.dataDir), word)))) return [{ name: word }];
@@ -114,16 +127,27 @@ export async function packagesFolder(dataDir: string): Promise<string> {
   return (await isFolder(join(dataDir, 'tasks'))) ? join(dataDir, 'tasks') : dataDir;
 }
 
-async function unknownTask(word: string, origin: string, where: Where): Promise<Problem> {
+async function unknownEntries(path: string, entries: readonly ListEntry[], where: Where): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const { name, origin } of entries.slice(0, MOST_UNKNOWN_LINES)) {
+    problems.push({
+      message: `${origin}: "${name.slice(0, 100)}" is not a task set, a case id or a package folder.`,
+      remedy: (await suggestTask(name, where)) ?? `${LIST_FORM} See naturebench tasks.`,
+    });
+  }
+  const more = entries.length - problems.length;
+  return more > 0 ? [...problems, { message: `${path} has ${counted(more, 'more such line')}.` }] : problems;
+}
+
+async function suggestTask(word: string, where: Where): Promise<string | undefined> {
   const path = resolvePath(word, where.cwd, where.env);
-  const namesIn = async (folder: string): Promise<string[]> => (await unlessMissing(readdir(folder))) ?? [];
-  const beside = (await namesIn(dirname(path))).map((name) => join(dirname(word), name));
+  const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+  const beside = (await namesIn(dirname(path)))
+    .map((name) => join(dirname(word), name))
+    .filter((name) => name !== word);
+  // A DOI, or a path from another machine, ends in the case id.
+  if (word.includes('/'))
+    return CATALOGUE.has(basename(word)) ? didYouMean(basename(word), CATALOGUE.keys()) : didYouMean(word, beside);
   const local = await namesIn(await packagesFolder(where.dataDir));
-  const known = word.includes('/')
-    ? beside
-    : [...TASK_SETS.keys(), ...CATALOGUE.keys(), ...DEMO_TASKS, ...local, ...beside];
-  return {
-    message: `${origin}: "${word}" is not a task set, a case id, a list file or a package folder.`,
-    remedy: didYouMean(word, known) ?? 'See naturebench tasks.',
-  };
+  return didYouMean(word, [...TASK_SETS.keys(), ...CATALOGUE.keys(), ...DEMO_TASKS, ...local, ...beside]);
 }

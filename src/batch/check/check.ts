@@ -14,6 +14,7 @@ import { type BatchGpus, checkGpus } from './gpus.js';
 import { checkModels, type ModelAccess } from './models.js';
 import { outboundRoute } from './route.js';
 import { checkSandbox } from './sandbox.js';
+import { findSlips } from './slips.js';
 import { checkStorage } from './storage.js';
 
 /** What the check found on this machine, for the batch to run with. */
@@ -46,14 +47,23 @@ export async function checkBatch(plan: Plan, signal?: AbortSignal): Promise<Chec
   const { settings, env } = plan;
   const problems = new Problems();
   problems.add(...plan.agentProblems.all);
+  // A list for each, so that the order of the problems does not depend on which check ends first.
+  const lists: Problems[] = [];
+  const list = (): Problems => {
+    const own = new Problems();
+    lists.push(own);
+    return own;
+  };
   const [sandbox, gpus, models, version] = await Promise.all([
-    checkSandbox(plan, problems),
-    checkGpus(plan, problems),
-    checkModels(plan, problems),
-    checkAgent(plan, problems),
-    checkStorage(plan, problems, signal),
+    checkSandbox(plan, list()),
+    checkGpus(plan, list()),
+    checkModels(plan, list()),
+    checkAgent(plan, list()),
+    checkStorage(plan, list(), signal),
   ]);
   signal?.throwIfAborted();
+  problems.add(...lists.flatMap((own) => own.all));
+  plan.warnings.push(...(await findSlips(plan)));
   const route = await problems.from(() => outboundRoute(settings, env));
   const allowedHosts = await problems.from(() => checkNetwork(plan));
   const agentVariables = await problems.from(() => passedVariables(settings, env));

@@ -2,19 +2,24 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
-import { Fault } from '../../support/errors.js';
+import { Fault, type Problem } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { Problems } from '../../support/problems.js';
 import { type Plan, tasksToRun } from '../plan/plan.js';
 import { evaluationLimits } from '../settings.js';
 import { evaluatorFor, tryEvaluator } from '../task/evaluator-setup.js';
 import type { Checked } from './check.js';
+import { outboundRoute } from './route.js';
+import { checkSandbox } from './sandbox.js';
 
 /**
  * Tries the evaluator of every task that needs no download or build first, as a batch does when the task's turn comes.
  * Gives their number, or throws a UsageError with every failure.
  */
-export async function tryEvaluators(plan: Plan, { backend, route }: Checked): Promise<number> {
+export async function tryEvaluators(
+  plan: Plan,
+  { backend, route }: Pick<Checked, 'backend' | 'route'>,
+): Promise<number> {
   const problems = new Problems();
   const workFolder = await mkdtemp(join(tmpdir(), 'naturebench-'));
   const { signal } = new AbortController();
@@ -41,4 +46,15 @@ export async function tryEvaluators(plan: Plan, { backend, route }: Checked): Pr
   }
   problems.throwAny();
   return tried;
+}
+
+/** For a batch that has failed its check: what is wrong with its evaluators too, if its sandbox can tell. */
+export async function evaluatorProblems(plan: Plan): Promise<Problem[]> {
+  const obstacles = new Problems();
+  const sandbox = await checkSandbox(plan, obstacles);
+  const route = await obstacles.from(() => outboundRoute(plan.settings, plan.env));
+  if (!sandbox || !route || obstacles.all.length > 0) return [];
+  const problems = new Problems();
+  await problems.from(() => tryEvaluators(plan, { backend: sandbox.backend, route }));
+  return problems.all;
 }

@@ -3,9 +3,9 @@ import { agentHasRun } from '../../journal/state.js';
 import { defaultBackend, openBackend } from '../../sandbox/choose.js';
 import { OFFICIAL_BASE_IMAGE } from '../../sandbox/dockerfile.js';
 import type { Backend } from '../../sandbox/sandbox.js';
-import { type Problems, someOf } from '../../support/problems.js';
-import { CATALOGUE } from '../../tasks/catalogue.js';
+import type { Problems } from '../../support/problems.js';
 import { gpuNeedOf, type Plan, tasksToRun } from '../plan/plan.js';
+import { imageNeedOf } from './images.js';
 
 export interface CheckedBackend {
   backend: Backend;
@@ -19,19 +19,7 @@ export interface CheckedBackend {
 export async function checkSandbox(plan: Plan, problems: Problems): Promise<CheckedBackend | undefined> {
   const { settings, env } = plan;
   const tasks = tasksToRun(plan);
-  const namesOf = (test: (task: (typeof tasks)[number]) => unknown): string[] =>
-    tasks.filter(test).map(({ ref }) => ref.name);
-  const official = namesOf(({ ref }) => CATALOGUE.has(ref.name));
-  const withSteps = namesOf((task) => task.package?.hasSteps);
-  const imaged = namesOf(({ ref }) => plan.evaluators.choose(ref.name, { hasImages: false })?.kind === 'image');
-  const must =
-    (withSteps.length > 0 && `there are Dockerfile steps in ${someOf(withSteps)}`) ||
-    (imaged.length > 0 && `${settings.evalEnvMapping} asks for an image`) ||
-    undefined;
-  const should =
-    (official.length > 0 && `catalogue tasks (${someOf(official)}) run in the official image`) ||
-    (settings.baseImage && settings.baseImage !== OFFICIAL_BASE_IMAGE && '--base-image names an image') ||
-    undefined;
+  const { must, should } = imageNeedOf(plan);
 
   // A batch keeps its back end, so that an engine which is down for a moment does not change the conditions.
   const begun = plan.tasks.some(({ state }) => state && agentHasRun(state))

@@ -1,5 +1,6 @@
 import { access, constants, stat, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { Fault, UsageError } from '../../support/errors.js';
 import { exists, isFolder } from '../../support/files.js';
 import { formatBytes } from '../../support/format.js';
 import type { Problems } from '../../support/problems.js';
@@ -7,6 +8,7 @@ import { type Plan, tasksToRun } from '../plan/plan.js';
 
 /** The least that a batch starts with. */
 const OUTPUT_BYTES = 100e6;
+const HUB_REMEDY = 'Check the network and HF_ENDPOINT, or point --data-dir at packages that you have.';
 
 export async function nearestExisting(path: string): Promise<string> {
   return (await exists(path).catch(() => false)) ? path : nearestExisting(dirname(path));
@@ -23,10 +25,15 @@ export async function checkStorage(plan: Plan, problems: Problems, signal?: Abor
   const needs = [{ flag: '--out-dir', path: plan.outDir, bytes: OUTPUT_BYTES }];
   const downloads = tasksToRun(plan).filter((task) => task.download);
   const { dataset, settings } = plan;
-  if (downloads.length > 0 && (await problems.from(() => dataset.pin(signal)))) {
-    const sizes = await Promise.all(
-      downloads.map(({ ref }) => problems.from(() => dataset.bytesToFetch(ref.name, signal))),
+  // The hub's refusals carry their own remedies.
+  const ask = <T>(question: Promise<T>): Promise<T | undefined> =>
+    problems.from(() =>
+      question.catch((error) => {
+        throw error instanceof Fault && error.retryable ? new UsageError(error.message, HUB_REMEDY) : error;
+      }),
     );
+  if (downloads.length > 0 && (await ask(dataset.pin(signal)))) {
+    const sizes = await Promise.all(downloads.map(({ ref }) => ask(dataset.bytesToFetch(ref.name, signal))));
     needs.push({ flag: '--data-dir', path: settings.dataDir, bytes: sizes.reduce((a: number, b) => a + (b ?? 0), 0) });
   }
 

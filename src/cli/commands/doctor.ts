@@ -1,6 +1,8 @@
-import { tryEvaluators } from '../../batch/check/evaluators.js';
+import { checkPlatform } from '../../batch/check/check.js';
+import { evaluatorProblems, tryEvaluators } from '../../batch/check/evaluators.js';
 import { type Host, makePlan, tasksToRun } from '../../batch/plan/plan.js';
 import { admit } from '../../batch/run-batch.js';
+import { UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { ProgressDisplay } from '../display/progress.js';
 import { print, shortPath, table } from '../display/text.js';
@@ -10,8 +12,13 @@ import { resolveOptions, type Typed } from '../options/resolve.js';
 export async function doctor(typed: Typed, host: Host): Promise<number> {
   const { settings } = await resolveOptions(typed, host);
   const agentless = !settings.agent && !settings.agentCommand;
-  const plan = await makePlan(agentless ? { ...settings, agentCommand: 'true' } : settings, host);
-  const checked = await admit(plan, new ProgressDisplay());
+  // The stand-in agent differs from that of any batch in the output folder, which is no problem of the user's.
+  const plan = await makePlan(agentless ? { ...settings, agentCommand: 'true', acceptChanges: true } : settings, host);
+  await checkPlatform();
+  const checked = await admit(plan, new ProgressDisplay()).catch(async (error) => {
+    if (!(error instanceof UsageError)) throw error;
+    throw new UsageError([...error.problems, ...(await evaluatorProblems(plan))]);
+  });
   const tried = await tryEvaluators(plan, checked);
 
   const tasks = tasksToRun(plan);

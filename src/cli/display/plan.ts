@@ -1,4 +1,6 @@
+import { imageNeedOf } from '../../batch/check/images.js';
 import { gpuNeedOf, type Plan, type PlannedTask } from '../../batch/plan/plan.js';
+import { cpuWorkers } from '../../batch/settings.js';
 import { counted, formatDuration } from '../../support/format.js';
 import { inert, shortPath, table } from './text.js';
 
@@ -16,14 +18,19 @@ export function describePlan(plan: Plan): string {
   const version = settings.agentVersion ?? cli?.version;
   const downloads = plan.tasks.filter((task) => task.download).length;
   const source = `${settings.datasetId}${settings.datasetRevision ? `@${settings.datasetRevision}` : ''}`;
+  const { must, should } = imageNeedOf(plan);
+  const usesGpus = plan.tasks.some(({ group }) => group !== 'cpu');
   const facts = [
     ['Agent', settings.agentCommand ? inert(settings.agentCommand) : `${name}${version ? ` ${version}` : ''}`],
     ['Model', settings.model ?? "the agent's default"],
     ['Mode', settings.mode],
     ['Budget', `${formatDuration(settings.timeout)} (${settings.timeout} s) a task`],
-    ['Sandbox', `${settings.sandbox ?? 'docker if an engine answers'}, network ${settings.network}`],
-    ['GPUs', settings.gpuDevices?.join(',') ?? 'all that are found'],
-    ['Workers', String(settings.maxWorkers ?? 'one per GPU')],
+    [
+      'Sandbox',
+      `${settings.sandbox ?? (must || should ? 'docker' : 'docker if an engine answers, else bubblewrap')}, network ${settings.network}`,
+    ],
+    ['GPUs', usesGpus ? (settings.gpuDevices?.join(',') ?? 'all that are found') : 'none needed'],
+    ['Workers', String(settings.maxWorkers ?? (usesGpus ? 'one per GPU' : cpuWorkers(settings)))],
     ['Evaluator', plan.evaluators.label ?? 'default'],
     ...(downloads > 0
       ? [['Download', `${counted(downloads, 'task')} from ${source} to ${shortPath(settings.dataDir)}`]]

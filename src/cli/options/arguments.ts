@@ -5,7 +5,7 @@ model mode timeout setup-timeout max-workers skip-build build-task-images base-i
 start-eval-services eval-log-dir force-fresh-task-file eval-port eval-env-mapping skip-judge gpu-devices gpu-pool-file
 gpu-skip-busy-mb gpu-skip-busy-util shared-gpu-task-file shared-gpu-device shared-gpu-slots shared-gpu-pool-file
 resume-tasks resume-task-file resume-only force-fresh proxy-mode proxy-bundle proxy-container proxy-network
-proxy-http-port proxy-socks-port codex-auth-dir codex-auth-mode`
+proxy-http-port proxy-socks-port codex-auth-dir codex-auth-mode help`
     .split(/\s+/)
     .map((name) => `--${name}`);
 

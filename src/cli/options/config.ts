@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Problem, UsageError } from '../../support/errors.js';
 import { readUserYaml } from '../../support/parse.js';
 import { didYouMean } from '../../support/suggest.js';
@@ -20,12 +21,21 @@ export async function readConfig(path: string): Promise<Layer> {
   const layer: Layer = new Map();
   const problems: Problem[] = [];
   const take = (entries: [string, unknown][], prefix: string, also: string[]): void => {
+    const seen = new Map<string, string>();
     for (const [typed, value] of entries) {
       const key = typed.trim().replaceAll('-', '_');
       const origin = `${path}: ${prefix}${typed}`;
-      if (!KEYS.includes(key))
-        problems.push({ message: `${origin} is not a known key.`, remedy: didYouMean(key, [...KEYS, ...also]) });
-      else if (value !== null) layer.set(key === 'task_set' ? 'tasks' : camelCase(key), { value, origin });
+      const name = key === 'task_set' ? 'tasks' : camelCase(key);
+      const twin = seen.get(name);
+      if (!KEYS.includes(key)) {
+        const remedy = didYouMean(key, [...KEYS, ...also]) ?? 'The keys are the flags of naturebench run --help.';
+        problems.push({ message: `${origin} is not a known key.`, remedy });
+      } else if (value !== null && twin && !isDeepStrictEqual(layer.get(name)?.value, value)) {
+        problems.push({ message: `${origin} and ${prefix}${twin} give one setting two values.`, remedy: 'Keep one.' });
+      } else if (value !== null) {
+        seen.set(name, typed);
+        layer.set(name, { value, origin });
+      }
     }
   };
   // `eval_service` sets the Python service's address. Ours has none: each task reaches it through a socket.

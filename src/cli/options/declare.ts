@@ -1,17 +1,36 @@
 import { type Command, Option } from 'commander';
-import { type Flag, RUN_SECTIONS } from './flags.js';
+import { UsageError } from '../../support/errors.js';
+import { type Flag, nameOf, RUN_SECTIONS } from './flags.js';
+import { refuseStrays } from './strays.js';
+
+const TAKES_NUMBERS = /<(n|time|size|dollars|mb|percent|port|id|ids\.\.\.)>/;
 
 export function addFlags(command: Command, flags: readonly Flag[], heading?: string): Command {
-  for (const { usage, help, repeats } of flags) {
-    const option = new Option(usage, help).hideHelp(help === undefined);
-    if (repeats)
-      option.argParser((value: string, earlier: unknown) => [...(Array.isArray(earlier) ? earlier : []), value]);
+  for (const flag of flags) {
+    const option = new Option(flag.usage, flag.help).hideHelp(flag.help === undefined);
+    if (!option.isBoolean()) {
+      option.argParser((value: string, earlier: unknown) => {
+        refuseLostValue(flag, value);
+        return flag.repeats || option.variadic ? [...(Array.isArray(earlier) ? earlier : []), value] : value;
+      });
+    }
     command.addOption(heading ? option.helpGroup(`${heading}:`) : option);
   }
   return command;
 }
 
+/** An unset shell variable must not turn `--model $M --dry-run` into a real run, or `--max-cost "$C"` into no limit. */
+function refuseLostValue(flag: Flag, value: string): void {
+  const remedy = 'If a shell variable was meant to give it, check that it is set.';
+  if (/^--[a-z][\w-]*(=|$)/.test(value)) {
+    throw new UsageError(`${nameOf(flag)} needs a value, and is followed by ${value.split('=')[0]}.`, remedy);
+  }
+  if (!value.trim() && TAKES_NUMBERS.test(flag.usage)) {
+    throw new UsageError(`${nameOf(flag)} needs a value, and got an empty one.`, remedy);
+  }
+}
+
 export function addRunFlags(command: Command): Command {
   for (const [heading, flags] of RUN_SECTIONS) addFlags(command, flags, heading);
-  return command;
+  return command.allowUnknownOption().allowExcessArguments().hook('preAction', refuseStrays);
 }

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
+import type { z } from 'zod';
 import type { Host } from '../../batch/plan/plan.js';
 import { flagName, parseSettings, SETTING_NAMES, type Settings } from '../../batch/settings.js';
 import { resolvePath } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { isFile } from '../../support/files.js';
-import { flag, listOf, text } from '../../support/values.js';
+import { flag, listOf, text, whole } from '../../support/values.js';
 import { expandPrefixes } from './arguments.js';
 import { type Layer, readConfig } from './config.js';
 import { addRunFlags } from './declare.js';
@@ -38,15 +39,27 @@ function layerOf(flags: Record<string, unknown>): Layer {
 
 function parseArguments(args: string[], origin: string): Layer {
   const refuse = (message: string): never => {
-    throw new UsageError(
-      `${origin}: ${message
-        .replace(/^error: /, '')
-        .replace(/\n/g, ' ')
-        .trim()}`,
-    );
+    throw new UsageError(`${message.replace(/^error: /, '').trim()}.`);
   };
   const command = addRunFlags(new Command()).helpOption(false).configureOutput({ outputError: refuse });
-  return layerOf(command.parse(expandPrefixes(args, RUN_FLAGS.map(nameOf)), { from: 'user' }).opts());
+  try {
+    command.action(() => undefined).parse(expandPrefixes(args, RUN_FLAGS.map(nameOf)), { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    throw new UsageError(error.problems.map((problem) => ({ ...problem, message: `${origin}: ${problem.message}` })));
+  }
+  const layer = layerOf(command.opts());
+  for (const entry of layer.values()) entry.origin = `${origin}: ${entry.origin}`;
+  return layer;
+}
+
+/** A value that is no setting of a batch, and so is not checked with those. */
+function read<T>(layer: Layer, name: string, schema: z.ZodType<T>): T | undefined {
+  const entry = layer.get(name);
+  if (!entry) return undefined;
+  const parsed = schema.safeParse(entry.value);
+  if (!parsed.success) throw new UsageError(`${entry.origin}: ${parsed.error.issues[0]?.message}.`);
+  return parsed.data;
 }
 
 /** Merges, from weakest to strongest: `base`, the config file, the flags, and the arguments meant for the solver. */
@@ -57,24 +70,22 @@ export async function resolveOptions(typed: Typed, host: Host, base?: Record<str
   const path = named ?? (!base && (await isFile(usual)) ? usual : undefined);
   const config: Layer = path ? await readConfig(path) : new Map();
 
-  const solveArgs = config.get('solveArgs');
-  const listed = solveArgs && listOf(text).safeParse(solveArgs.value);
-  if (listed && !listed.success) throw new UsageError(`${solveArgs.origin}: expected a list of arguments.`);
   const last = typed.overriding
     ? parseArguments(typed.overriding, 'after --')
-    : parseArguments(listed?.data ?? [], solveArgs?.origin ?? '');
+    : parseArguments(read(config, 'solveArgs', listOf(text)) ?? [], config.get('solveArgs')?.origin ?? '');
+  // The solver's own config file fills in only what the launcher leaves open.
+  const solverFile = read(last, 'config', text);
+  const solverConfig: Layer = solverFile ? await readConfig(resolvePath(solverFile, host.cwd, host.env)) : new Map();
   const flags = layerOf(typed.flags);
   // An agent on the command line replaces the config file's, in whichever way each is given.
   if (flags.has('agent') !== flags.has('agentCommand')) config.delete(flags.has('agent') ? 'agentCommand' : 'agent');
-  const merged: Layer = new Map([...config, ...flags, ...last]);
+  const merged: Layer = new Map([...solverConfig, ...config, ...flags, ...last]);
+  // Unused, but checked: `--eval-p python3` is short for this flag, and not for --eval-python.
+  read(merged, 'evalPort', whole);
 
   const given = [...merged].filter(([name]) => (SETTING_NAMES as string[]).includes(name));
   const values = { ...base, ...Object.fromEntries(given.map(([name, { value }]) => [name, value])) };
-  const isOn = (name: string): boolean => {
-    const parsed = flag.safeParse(merged.get(name)?.value ?? false);
-    if (!parsed.success) throw new UsageError(`${merged.get(name)?.origin}: ${parsed.error.issues[0]?.message}.`);
-    return parsed.data;
-  };
+  const isOn = (name: string): boolean => read(merged, name, flag) ?? false;
   return {
     settings: parseSettings(values, host, (name) => merged.get(name)?.origin ?? `batch.json: settings.${name}`),
     given: new Set(given.map(([name]) => name)),

@@ -1,0 +1,26 @@
+# Copy this to config.yaml in the folder that you run from, or name it with --config.
+# Every flag of `naturebench run --help` is a key here, with _ for -. Flags override this file.
+# Relative paths start from the folder that you run from. See docs/options.md.
+run:
+  tasks: gpu_low # or demo, cpu, gpu_high, all, case ids, list files, package folders
+  agent: claude # or codex, gemini, baseline, ./my-agent.ts
+  timeout: 4h # for each task
+
+  # Without these, the agent's own model runs on every GPU that is found.
+  # model: claude-opus-4-7
+  # gpu_devices: 0,1,2,3
+  # max_workers: 4
+
+  # out_dir: ./results/my-batch
+  # data_dir: ./data/naturebench_data
+  # dataset_revision: main
+
+  # In US dollars, for a task and for the batch.
+  # max_cost: 50
+  # max_batch_cost: 2000
+
+  # sandbox: docker
+  # cpus: 16
+  # memory: 64g
+  # network: allowlist
+  # allow_host: [pypi.org, "*.pythonhosted.org"]

@@ -1,0 +1,58 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { readBatch, runBatch } from 'naturebench-harness';
+import { expect, test } from 'vitest';
+import { exits, lab } from '../support/lab.js';
+import { SHELL } from '../support/packages.js';
+import { until } from '../support/until.js';
+
+function batch(script: string) {
+  const bench = lab();
+  const options = { tasks: bench.task('a'), outDir: bench.out, agentCommand: SHELL + script, timeout: '5m' };
+  return { bench, options };
+}
+
+test('runBatch scores a batch and tells of notices, and readBatch reads it back', async () => {
+  const { bench, options } = batch('submit 12; submit 11');
+  const messages = [];
+  const summary = await runBatch(options, { env: bench.env, onMessage: (message) => messages.push(message) });
+  expect(summary).toMatchObject({
+    out_dir: bench.out,
+    coverage: { missing: [] },
+    results: [{ status: 'success', best_aggregate_improvement: 0.2, total_attempts: 2, conditions: { timeout: 300 } }],
+  });
+  expect(messages).toEqual([expect.stringContaining('Using bubblewrap')]);
+  expect((await readBatch(bench.out)).results).toEqual(summary.results);
+
+  // With no agent to compare, doctor has no quarrel with the batch that is there.
+  await exits(0, bench.run(['doctor', '--tasks', 'tasks', '--out-dir', bench.out]));
+
+  writeFileSync(join(bench.out, 'batch.json'), bench.read('batch.json').replace(/"format": \d+/, '"format": 999'));
+  await expect(readBatch(bench.out)).rejects.toThrow(/batch\.json has format 999.*Upgrade/);
+});
+
+test('a batch can be read while it runs, interrupted by its signal, and resumed by the same call', async () => {
+  const { bench, options } = batch('if [ -e seen ]; then submit 13; else touch seen; submit 12; await_file never; fi');
+  const stop = new AbortController();
+  const running = runBatch(options, { env: bench.env, signal: stop.signal });
+  await until(() => bench.events('a', 'attempt').length > 0);
+  expect((await readBatch(bench.out)).results).toMatchObject([{ status: 'running', total_attempts: 1 }]);
+  stop.abort();
+  expect(await running).toMatchObject({ coverage: { missing: ['a'] }, results: [{ status: 'interrupted' }] });
+  expect(await runBatch(options, { env: bench.env })).toMatchObject({
+    results: [{ status: 'success', best_attempt: 2, best_aggregate_improvement: 0.3 }],
+  });
+});
+
+test.each([
+  [{ maxWorker: 2, mode: 'x' }, /^mode: expected one of .*\nUnknown option maxWorker\. Did you mean maxWorkers\?$/],
+  [{ agentCommand: undefined, agent: 'claude' }, /^ANTHROPIC_API_KEY is not set/],
+])('runBatch rejects %j before it writes anything', async (wrong, message) => {
+  const { bench, options } = batch('true');
+  await expect(runBatch({ ...options, ...wrong }, { env: bench.env })).rejects.toThrow(message);
+  expect(existsSync(bench.out)).toBe(false);
+});
+
+test('readBatch refuses a folder that holds no batch', async () => {
+  await expect(readBatch(lab().dir)).rejects.toThrow('it has no batch.json');
+});
