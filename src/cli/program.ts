@@ -3,10 +3,11 @@ import { Command } from 'commander';
 import { resolvePath } from '../support/env.js';
 import { shippedPath } from '../support/paths.js';
 import { declareBatches } from './subcommands/batches.js';
+import { declareJudge } from './subcommands/judge.js';
 import { declareLists } from './subcommands/lists.js';
 import { declareServe } from './subcommands/serve.js';
 
-const DECLARERS = [declareBatches, declareServe, declareLists];
+const DECLARERS = [declareBatches, declareJudge, declareServe, declareLists];
 
 export function buildProgram(overriding: string[] | undefined, finish: (exitCode: number) => void): Command {
   const host = { cwd: process.cwd(), env: process.env };
