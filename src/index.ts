@@ -2,7 +2,14 @@ import { resolve } from 'node:path';
 import type { RunOptions } from './batch/settings.js';
 import type { BatchSummary } from './journal/summary.js';
 
-export type { AgentContext, AgentDefinition, AgentEvent, AgentHost, AgentLaunch } from './agent/definition.js';
+export type {
+  AgentContext,
+  AgentDefinition,
+  AgentEvent,
+  AgentHost,
+  AgentLaunch,
+  TranscriptEntry,
+} from './agent/definition.js';
 export { defineAgent } from './agent/definition.js';
 export type { BatchSummary, RunOptions };
 

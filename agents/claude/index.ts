@@ -1,5 +1,6 @@
 import { type AgentEvent, defineAgent } from 'naturebench-harness';
 import { DAY_SECONDS } from '../common/rules.js';
+import { transcribe } from './transcript.js';
 
 interface Block {
   type: string;
@@ -46,6 +47,8 @@ export default defineAgent({
       API_TIMEOUT_MS: '3600000', // The gateway may be waiting out a rate limit.
     },
   }),
+
+  transcribe,
 
   readLine(text) {
     const line: Line = JSON.parse(text);

@@ -1,6 +1,7 @@
 import { defineAgent } from 'naturebench-harness';
 import { DAY_SECONDS, PERSISTENCE_RULE } from '../common/rules.js';
 import { readLogin, usesLogin } from './login.js';
+import { commandOf, transcribe } from './transcript.js';
 
 const HOME = '/root/.codex';
 /** In memory, so that neither a login nor its refreshed copy gets into the results or an image. */
@@ -81,6 +82,8 @@ export default defineAgent({
     };
   },
 
+  transcribe,
+
   readLine(text) {
     const { type, thread_id, item, error }: Line = JSON.parse(text);
     if (type === 'thread.started') return [{ type: 'session', id: thread_id }];
@@ -88,9 +91,8 @@ export default defineAgent({
     if (type === 'turn.failed') return [{ type: 'done', error: error?.message || 'failed' }];
     if (item?.type !== 'command_execution') return [];
     if (type === 'item.completed') return [{ type: 'tool_result', id: item.id }];
-    // It shows the command inside the shell's own command line.
     return type === 'item.started'
-      ? [{ type: 'tool_call', id: item.id, command: item.command?.replace(/^\S+ -l?c /, '') }]
+      ? [{ type: 'tool_call', id: item.id, command: item.command && commandOf(item.command) }]
       : [];
   },
 });

@@ -1,5 +1,6 @@
 import { defineAgent } from 'naturebench-harness';
 import { DAY_SECONDS, PERSISTENCE_RULE } from '../common/rules.js';
+import { transcribe } from './transcript.js';
 
 const HOME = '/root/.gemini';
 
@@ -48,6 +49,8 @@ export default defineAgent({
     env: { GEMINI_CLI_NO_RELAUNCH: 'true' },
     write: { [`${HOME}/settings.json`]: JSON.stringify(SETTINGS), [`${HOME}/no-web.toml`]: NO_WEB_POLICY },
   }),
+
+  transcribe,
 
   readLine(text) {
     const line: Line = JSON.parse(text);

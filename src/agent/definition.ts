@@ -49,6 +49,18 @@ export type AgentEvent =
   /** The agent has had its last word. With `error` it failed, whatever its exit code. */
   | { type: 'done'; error?: string };
 
+/**
+ * What a line of the agent's standard output adds to its trajectory. `reply` names the model reply that an entry is
+ * part of, where the log tells. Without it a new reply is taken to begin after each tool result.
+ */
+export type TranscriptEntry =
+  /** What the model said or thought. Pieces of one reply are joined. */
+  | { type: 'text' | 'reasoning'; text: string; reply?: string }
+  | { type: 'tool_call'; id: string; name: string; input: Record<string, unknown>; reply?: string }
+  | { type: 'tool_result'; id: string; output: string; failed?: boolean }
+  /** A remark of the agent's program, and not of the model. */
+  | { type: 'note'; text: string };
+
 export interface AgentDefinition {
   /** Names the output folder and the log files. Letters, digits, `.`, `_` and `-`. */
   name: string;
@@ -66,6 +78,8 @@ export interface AgentDefinition {
   command(context: AgentContext): AgentLaunch['command'] | AgentLaunch | Promise<AgentLaunch['command'] | AgentLaunch>;
   /** Lets the harness continue a conversation, and tell a hung or failed agent from a busy one. */
   readLine?(line: string): readonly AgentEvent[] | undefined;
+  /** Gives the trajectory its structure. A line for which it gives undefined, or throws, is kept as plain output. */
+  transcribe?(line: string): readonly TranscriptEntry[] | undefined;
 }
 
 /** Gives an adapter its types. The adapter's file exports the result as its default. */

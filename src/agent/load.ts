@@ -16,7 +16,7 @@ const BUILT_IN_FOLDER = fileURLToPath(new URL('../../agents', import.meta.url));
 const PUBLIC_API = fileURLToPath(new URL(`../index${OWN_EXTENSION}`, import.meta.url));
 const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs', '.cts', '.cjs'];
 /** Their logs would overwrite the harness's own files. */
-const RESERVED_NAMES = ['journal', 'submissions', 'model_replies'];
+const RESERVED_NAMES = ['journal', 'submissions', 'model_replies', 'prompts', 'judge_history'];
 
 const callable = z.custom((value) => typeof value === 'function', 'expected a function');
 const definitionSchema = z.strictObject({
@@ -40,6 +40,7 @@ const definitionSchema = z.strictObject({
     .optional(),
   command: callable,
   readLine: callable.optional(),
+  transcribe: callable.optional(),
 });
 
 export interface LoadedAgent {

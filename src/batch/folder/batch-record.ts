@@ -6,6 +6,7 @@ import { type BatchSummary, summaryOf } from '../../journal/summary.js';
 import { writeTaskViews } from '../../journal/views.js';
 import { writeJsonAtomic } from '../../support/files.js';
 import { isoTime, now } from '../../support/time.js';
+import { transcriberOf, updateTrajectory } from '../../trajectory/task-steps.js';
 import { type BatchFile, writeBatchFile } from './batch-file.js';
 
 const SHOWN_EVENTS = new Set<TaskEvent['type']>([
@@ -93,9 +94,13 @@ export class BatchRecord {
   }
 
   /** Leaves every view as it should be with no harness at work. */
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.live = false;
     for (const journal of this.journals.values()) this.stale.add(journal);
-    return this.writeViews();
+    await this.writeViews();
+    // For runs that were ended with no driver, as by `stop`. A reader that finds no trajectory goes to the logs.
+    for (const journal of this.journals.values()) {
+      await updateTrajectory(journal, () => transcriberOf(this.outDir)).catch(() => undefined);
+    }
   }
 }

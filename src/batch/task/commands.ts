@@ -36,10 +36,9 @@ export class Commands {
     if (reply.run === this.last.run && !this.delegated) for (const key of this.last.keys) this.due.add(key);
     this.last = { run: reply.run, keys: [] };
     for (const { name, input } of reply.tool_calls) {
-      const fields = shellInputSchema.safeParse(tryJson(input)).data;
-      this.opaque ||= !fields && !PATCH.test(input);
+      this.opaque ||= !shellInputSchema.safeParse(tryJson(input)).success && !PATCH.test(input);
       this.delegated ||= DELEGATING_TOOL.test(name);
-      const command = fields?.command ?? fields?.cmd;
+      const command = commandIn(input);
       if (!command) continue;
       const key = keyOf(command);
       this.inReplies.add(key);
@@ -55,7 +54,13 @@ export class Commands {
   }
 }
 
+/** The shell command in a tool call's input, if it holds one. */
+export function commandIn(input: string): string | undefined {
+  const fields = shellInputSchema.safeParse(tryJson(input)).data;
+  return fields?.command ?? fields?.cmd;
+}
+
 /** Without quoting, or a change to the workspace, either of which a CLI may add or drop. */
-function keyOf(command: string): string {
+export function keyOf(command: string): string {
   return sha256(command.replace(/^['"]?cd \/workspace *&&/, '').replace(/[^\p{L}\p{N}]/gu, ''));
 }

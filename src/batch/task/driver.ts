@@ -8,6 +8,8 @@ import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
 import { Fault, isDiskFull, messageOf, UsageError } from '../../support/errors.js';
 import { formatDuration } from '../../support/format.js';
 import { now, pause } from '../../support/time.js';
+import { keepingPrompts } from '../../trajectory/prompts.js';
+import { updateTrajectory } from '../../trajectory/task-steps.js';
 import type { BatchContext } from '../context.js';
 import type { Seat } from '../dispatcher.js';
 import { taskToken } from '../folder/token.js';
@@ -86,6 +88,12 @@ export class TaskDriver {
     await this.leave().catch((error) =>
       batch.emit({ type: 'warning', message: `${journal.state.name}: could not tidy up: ${messageOf(error)}` }),
     );
+    await updateTrajectory(journal, () => batch.plan.agent.definition).catch((error) =>
+      batch.emit({
+        type: 'warning',
+        message: `${journal.state.name}: could not write trajectory.json: ${messageOf(error)}`,
+      }),
+    );
   }
 
   private async step(): Promise<void> {
@@ -140,7 +148,16 @@ export class TaskDriver {
       persist: batch.control.persist,
       signal: batch.control.signal,
     });
-    this.ready = { ...prepared, batch, journal, live, token: await taskToken(journal.folder), submissions };
+    const token = await taskToken(journal.folder);
+    const agent = { ...batch.plan.agent, definition: keepingPrompts(batch.plan.agent.definition, journal, token) };
+    this.ready = {
+      ...prepared,
+      batch: { ...batch, plan: { ...batch.plan, agent } },
+      journal,
+      live,
+      token,
+      submissions,
+    };
     return this.ready;
   }
 

@@ -1,0 +1,95 @@
+import { createReadStream } from 'node:fs';
+import { open, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { mainModel } from '../journal/result.js';
+import { openRun } from '../journal/state.js';
+import { UsageError } from '../support/errors.js';
+import { exists, opaqueName, syncFolder } from '../support/files.js';
+import { linesOf, tryJson } from '../support/lines.js';
+import { stepsFromLogs, type TaskRecord, type Transcriber } from './convert.js';
+import { recordsOf } from './cursor.js';
+import { type Step, stepSchema } from './step.js';
+
+// The file is one JSON document, laid out so that it can be read by line: all that precedes the steps, a line for
+// each step, and all that follows them.
+const OPENING = ',"steps":[';
+const CLOSING = '],';
+const WRITE_CHARS = 2 ** 16;
+
+const headSchema = z.object({ extra: z.object({ runs: z.number() }) });
+
+export function trajectoryPath(taskFolder: string): string {
+  return join(taskFolder, 'trajectory.json');
+}
+
+/** Whether the task has a `trajectory.json` that covers every one of its runs. */
+export async function hasCurrentTrajectory({ folder, state }: TaskRecord): Promise<boolean> {
+  if (openRun(state)) return false;
+  const lines = recordsOf(trajectoryPath(folder), (line) => line);
+  const first = await lines.peek().finally(() => lines.close());
+  return headSchema.safeParse(tryJson(`${first}]}`)).data?.extra.runs === state.runs.length;
+}
+
+/** Writes `trajectory.json`, atomically, for a task none of whose runs is still open. */
+export async function writeTrajectory(task: TaskRecord, agent: Transcriber): Promise<void> {
+  const temporary = join(task.folder, `.trajectory.${opaqueName()}.tmp`);
+  try {
+    const file = await open(temporary, 'wx');
+    try {
+      await writeFile(file, documentOf(task, agent));
+      await file.datasync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, trajectoryPath(task.folder));
+  } finally {
+    await rm(temporary, { force: true });
+  }
+  await syncFolder(task.folder);
+}
+
+async function* documentOf(task: TaskRecord, agent: Transcriber): AsyncGenerator<string> {
+  const { name, conditions, session, runs, usage } = task.state;
+  const head = {
+    schema_version: 'ATIF-v1.8',
+    session_id: session,
+    agent: {
+      name: conditions.agent,
+      version: conditions.agent_version || 'unknown',
+      model_name: conditions.model ?? mainModel(task.state) ?? undefined,
+    },
+    extra: { task: name, runs: runs.length },
+  };
+  let text = JSON.stringify(head).slice(0, -1) + OPENING;
+  let total_steps = 0;
+  for await (const step of stepsFromLogs(task, agent)) {
+    text += `${total_steps++ > 0 ? ',' : ''}\n${JSON.stringify(step)}`;
+    if (text.length < WRITE_CHARS) continue;
+    yield text;
+    text = '';
+  }
+  const totals = usage.calls > usage.calls_without_usage && {
+    total_prompt_tokens: usage.input_tokens,
+    total_completion_tokens: usage.output_tokens,
+    total_cached_tokens: usage.cached_input_tokens,
+    total_cost_usd: usage.cost_usd ?? undefined,
+  };
+  yield `${text}\n${CLOSING}"final_metrics":${JSON.stringify({ ...totals, total_steps })}}\n`;
+}
+
+/** Streams the steps of a task's `trajectory.json`. Throws a UsageError if it is missing or damaged. */
+export async function* readSteps(taskFolder: string): AsyncGenerator<Step> {
+  const path = trajectoryPath(taskFolder);
+  if (!(await exists(path))) throw new UsageError(`${path} does not exist.`);
+  let number = 0;
+  for await (const line of linesOf(createReadStream(path))) {
+    number += 1;
+    if (number === 1 && line.endsWith(OPENING)) continue;
+    if (number > 1 && line.startsWith(CLOSING)) return;
+    const step = stepSchema.safeParse(tryJson(line.endsWith(',') ? line.slice(0, -1) : line)).data;
+    if (step?.step_id !== number - 1) break;
+    yield step;
+  }
+  throw new UsageError(`${path} is damaged at line ${number}.`, 'Delete it, and it is made again from the logs.');
+}

@@ -1,0 +1,40 @@
+import { dirname } from 'node:path';
+import { loadAgent } from '../agent/load.js';
+import { requireBatchFile } from '../batch/folder/batch-file.js';
+import { readJournal } from '../journal/read.js';
+import { agentHasRun, openRun } from '../journal/state.js';
+import { UsageError } from '../support/errors.js';
+import { stepsFromLogs, type TaskRecord, type Transcriber } from './convert.js';
+import { hasCurrentTrajectory, readSteps, writeTrajectory } from './file.js';
+import type { Step } from './step.js';
+
+/** The steps of any task of a batch as it stands now: finished, interrupted, running or not begun. Writes nothing. */
+export async function* taskSteps(taskFolder: string): AsyncGenerator<Step> {
+  const { state } = await readJournal(taskFolder);
+  if (!state) return;
+  const task = { folder: taskFolder, state };
+  if (await hasCurrentTrajectory(task)) yield* readSteps(taskFolder);
+  else yield* stepsFromLogs(task, await transcriberOf(dirname(taskFolder)));
+}
+
+/** Writes `trajectory.json` if the agent has run, is not running, and has done more than the file shows. */
+export async function updateTrajectory(
+  task: TaskRecord,
+  agent: () => Transcriber | Promise<Transcriber>,
+): Promise<void> {
+  if (!agentHasRun(task.state) || openRun(task.state) || (await hasCurrentTrajectory(task))) return;
+  await writeTrajectory(task, await agent());
+}
+
+/** The adapter that a batch ran with. If it is no longer there, the logs are read as plain output. */
+export async function transcriberOf(outDir: string): Promise<Transcriber> {
+  const { settings, cwd } = await requireBatchFile(outDir);
+  if (typeof settings.agent !== 'string' || settings.agentCommand) return {};
+  try {
+    // The name on record is a built-in one or a whole path, so no variable bears on it.
+    return (await loadAgent(settings.agent, cwd, {})).definition;
+  } catch (error) {
+    if (error instanceof UsageError) return {};
+    throw error;
+  }
+}
