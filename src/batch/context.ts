@@ -2,6 +2,7 @@ import type { EvaluationLimits } from '../evaluation/limits.js';
 import type { GpuPool } from '../gpu/pool.js';
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskState } from '../journal/state.js';
+import type { JudgeSetup } from '../judge/setup.js';
 import type { Checked } from './check/check.js';
 import type { BatchControl } from './control.js';
 import type { Dispatcher } from './dispatcher.js';
@@ -18,8 +19,14 @@ export type BatchEvent =
   /** Passing detail of a task's phase, which is not on record. */
   | { type: 'progress'; task: string; detail: string };
 
+/** What a batch that has passed its check runs with. */
+export interface Admitted extends Checked {
+  /** Undefined with `--skip-judge`, or with no key. */
+  judge?: JudgeSetup;
+}
+
 /** What the tasks of a running batch share. */
-export interface BatchContext extends Checked {
+export interface BatchContext extends Admitted {
   plan: Plan;
   site: Site;
   record: BatchRecord;

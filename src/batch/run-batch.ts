@@ -3,13 +3,14 @@ import { GpuPool } from '../gpu/pool.js';
 import type { BatchSummary } from '../journal/summary.js';
 import { onAbort } from '../support/async.js';
 import { messageOf, UsageError } from '../support/errors.js';
-import { type Checked, checkBatch, checkPlatform } from './check/check.js';
-import type { BatchContext, BatchEvent } from './context.js';
+import { checkBatch, checkPlatform } from './check/check.js';
+import type { Admitted, BatchContext, BatchEvent } from './context.js';
 import { BatchControl, type Stop } from './control.js';
 import { Dispatcher } from './dispatcher.js';
 import { readBatchFile } from './folder/batch-file.js';
 import { inUse, lockBatch, lockHolder, ownerLabel } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
+import { BatchJudging, checkJudge } from './judging.js';
 import { Lanes } from './lanes.js';
 import { openLog } from './log.js';
 import { batchFileFor, openTasks } from './open-batch.js';
@@ -23,7 +24,7 @@ import { Site } from './task/site.js';
 export interface BatchResult {
   outDir: string;
   summary: BatchSummary;
-  /** Those of this command's tasks that have no outcome. */
+  /** Those of this command's tasks that have no outcome, or whose judging was cut short. */
   unfinished: string[];
   halted?: Stop;
 }
@@ -35,14 +36,15 @@ export interface Watcher {
 }
 
 /** The check before anything is spent. Throws a UsageError with every problem. */
-export async function admit(plan: Plan, { signal, onEvent }: Watcher): Promise<Checked> {
+export async function admit(plan: Plan, { signal, onEvent }: Watcher): Promise<Admitted> {
   await checkPlatform();
   const holder = await lockHolder(plan.outDir);
   if (holder) throw inUse(plan.outDir, holder);
   try {
+    const judge = await checkJudge(plan);
     const checked = await checkBatch(plan, signal);
     if (checked.notice && tasksToRun(plan).length > 0) onEvent({ type: 'notice', message: checked.notice });
-    return checked;
+    return { ...checked, judge };
   } finally {
     for (const message of plan.warnings) onEvent({ type: 'warning', message });
   }
@@ -54,15 +56,21 @@ export async function executePlan(given: Plan, watcher: Watcher): Promise<BatchR
   await mkdir(given.outDir, { recursive: true });
   const plan = { ...given, outDir: await realpath(given.outDir) };
   const lock = await lockBatch(plan.outDir);
-  const cleanups: (() => unknown)[] = [() => lock.release(), () => checked.models.dispatcher.destroy()];
+  const cleanups: (() => unknown)[] = [
+    () => lock.release(),
+    () => checked.models.dispatcher.destroy(),
+    () => checked.judge?.dispatcher.destroy(),
+  ];
   try {
     if (JSON.stringify(await readBatchFile(plan.outDir)) !== JSON.stringify(plan.existing)) {
       throw new UsageError(`Another command changed ${plan.outDir} just now.`, 'Run this one again.');
     }
     const batch = await assemble(plan, checked, watcher, cleanups);
-    await runTasks(batch);
+    const judging = new BatchJudging(batch);
+    await runTasks(batch, judging);
     const summary = batch.record.summary();
-    const unfinished = summary.coverage.missing.filter((name) => plan.tasks.some(({ ref }) => ref.name === name));
+    const missing = summary.coverage.missing.filter((name) => plan.tasks.some(({ ref }) => ref.name === name));
+    const unfinished = [...missing, ...judging.interrupted];
     return { outDir: given.outDir, summary, unfinished, halted: batch.control.halted };
   } finally {
     for (const cleanup of cleanups.reverse()) await cleanup();
@@ -71,7 +79,7 @@ export async function executePlan(given: Plan, watcher: Watcher): Promise<BatchR
 
 async function assemble(
   plan: Plan,
-  checked: Checked,
+  checked: Admitted,
   watcher: Watcher,
   cleanups: (() => unknown)[],
 ): Promise<BatchContext> {
@@ -121,7 +129,7 @@ async function assemble(
   };
 }
 
-async function runTasks(batch: BatchContext): Promise<void> {
+async function runTasks(batch: BatchContext, judging: BatchJudging): Promise<void> {
   const { plan, record, site, control, emit } = batch;
   const tolerate = (doing: string, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => emit({ type: 'warning', message: `Could not ${doing}: ${messageOf(error)}` }));
@@ -144,7 +152,7 @@ async function runTasks(batch: BatchContext): Promise<void> {
     outDir: plan.outDir,
     states: plan.tasks.flatMap(({ ref }) => record.journals.get(ref.name)?.state ?? []),
   });
-  await Promise.all(drivers.map((driver) => driver.drive()));
+  await Promise.all(drivers.map((driver) => driver.drive().then(() => judging.take(driver.journal))));
 
   if (busy) await tolerate('remove stray sandboxes', sweep());
   await tidyLiveRoots(record.journals.values());

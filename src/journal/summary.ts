@@ -1,8 +1,19 @@
+import { rulingOn, type Verdict } from '../judge/verdict-file.js';
 import { EMPTY_TOTALS, mergeTotals, type UsageTotals } from '../models/usage.js';
 import { isoTime } from '../support/time.js';
 import { FORMAT_VERSION } from './events.js';
 import { type BestScore, bestScoreOf, resultOf, type TaskResult } from './result.js';
 import type { TaskState } from './state.js';
+
+/** The first two fields are the Python harness's. With `--skip-judge` a task that has no verdict lacks them. */
+export interface Judged {
+  /** The verdict on the best attempt, or the judge's failure. */
+  judge?: Verdict | null;
+  /** The best score, unless it was ruled invalid. */
+  effective_improvement?: number | null;
+  /** `provisional` for a score that has no verdict, and null for no score. */
+  validity: 'valid' | 'invalid' | 'provisional' | null;
+}
 
 /** `run_summary.json`. It covers the whole batch, whichever tasks the last command ran. */
 export interface BatchSummary {
@@ -17,15 +28,22 @@ export interface BatchSummary {
   /** `missing` names the tasks that have no outcome yet: not started, interrupted or met by a fault. */
   coverage: { finished: number; total: number; missing: string[] };
   usage: UsageTotals;
-  results: (TaskResult & BestScore)[];
+  /** The finished tasks that have a score, by its validity, and what their verdicts cost. */
+  judging: { valid: number; invalid: number; provisional: number; usage: UsageTotals };
+  results: (TaskResult & BestScore & Judged)[];
 }
 
 export function summaryOf(
   states: readonly TaskState[],
-  batch: { seconds: number; at: number; live: boolean },
+  batch: { seconds: number; at: number; live: boolean; verdicts?: ReadonlyMap<string, Verdict>; skipJudge?: boolean },
 ): BatchSummary {
   const live = batch.live ? { at: batch.at } : undefined;
-  const results = states.map((state) => ({ ...resultOf(state, live), ...bestScoreOf(state) }));
+  const results = states.map((state) => {
+    const best = bestScoreOf(state);
+    return { ...resultOf(state, live), ...best, ...judgedOf(best, batch.verdicts?.get(state.name), batch.skipJudge) };
+  });
+  const countOf = (validity: Judged['validity']): number =>
+    results.filter((each) => each.finished && each.validity === validity).length;
   // A task that was cut short has had less than its budget, so its best so far is not a score yet.
   const scores = results.flatMap((each) => (each.finished ? (each.best_aggregate_improvement ?? []) : []));
   const missing = results.filter((each) => !each.finished).map((each) => each.task_name);
@@ -40,6 +58,20 @@ export function summaryOf(
     format: FORMAT_VERSION,
     coverage: { finished: results.length - missing.length, total: results.length, missing },
     usage: results.map((each) => each.usage).reduce(mergeTotals, EMPTY_TOTALS),
+    judging: {
+      valid: countOf('valid'),
+      invalid: countOf('invalid'),
+      provisional: countOf('provisional'),
+      usage: results.flatMap((each) => each.judge?.usage ?? []).reduce(mergeTotals, EMPTY_TOTALS),
+    },
     results,
   };
+}
+
+function judgedOf(best: BestScore, verdict: Verdict | undefined, skipJudge = false): Judged {
+  const validity = best.best_attempt === null ? null : (rulingOn(verdict, best.best_attempt) ?? 'provisional');
+  const judge = validity && (verdict?.attempt ?? best.best_attempt) === best.best_attempt ? verdict : undefined;
+  if (skipJudge && !judge) return { validity };
+  const effective_improvement = validity === 'invalid' ? null : best.best_aggregate_improvement;
+  return { judge: judge ?? null, effective_improvement, validity };
 }

@@ -1,7 +1,18 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { usageTotalsSchema } from '../models/usage.js';
 import { exists } from '../support/files.js';
 import { parseWith, readUserJson } from '../support/parse.js';
+
+/** How much the judge was shown. A passage is a message, a tool call or a tool's output. */
+const evidenceSchema = z.object({
+  bytes: z.number(),
+  passages: z.number(),
+  passages_shown: z.number(),
+  source_files: z.number(),
+  source_files_shown: z.number(),
+});
+export type EvidenceSummary = z.infer<typeof evidenceSchema>;
 
 /** The first three fields are the Python harness's, whose files have no others. */
 const verdictSchema = z.looseObject({
@@ -11,6 +22,11 @@ const verdictSchema = z.looseObject({
   model: z.string().nullish(),
   /** The attempt that was judged. */
   attempt: z.number().optional(),
+  judged_at: z.string().optional(),
+  votes: z.array(z.object({ is_valid: z.boolean(), reason: z.string() })).optional(),
+  evidence: evidenceSchema.optional(),
+  /** Of every request that this verdict took. */
+  usage: usageTotalsSchema.optional(),
 });
 
 /** `judge_verdict.json`. */

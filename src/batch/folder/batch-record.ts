@@ -2,8 +2,11 @@ import { join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Change, TaskEvent } from '../../journal/events.js';
 import { Journal, type JournalListener, type Persist } from '../../journal/journal.js';
+import type { TaskState } from '../../journal/state.js';
 import { type BatchSummary, summaryOf } from '../../journal/summary.js';
 import { writeTaskViews } from '../../journal/views.js';
+import { standingVerdicts } from '../../judge/standing.js';
+import type { Verdict } from '../../judge/verdict-file.js';
 import { writeJsonAtomic } from '../../support/files.js';
 import { isoTime, now } from '../../support/time.js';
 import { transcriberOf, updateTrajectory } from '../../trajectory/task-steps.js';
@@ -27,6 +30,7 @@ export class BatchRecord {
   private readonly writer = new PQueue({ concurrency: 1 });
   private readonly openedAt = now();
   private live = true;
+  private verdicts = new Map<string, Verdict>();
 
   constructor(
     readonly outDir: string,
@@ -75,12 +79,14 @@ export class BatchRecord {
   }
 
   summary(): BatchSummary {
-    const states = this.file.tasks.flatMap(({ name }) => this.journals.get(name)?.state ?? []);
-    return summaryOf(states, { seconds: this.batch.seconds, at: now(), live: this.live });
+    const judged = { verdicts: this.verdicts, skipJudge: this.file.settings.skipJudge === true };
+    return summaryOf(this.states(), { seconds: this.batch.seconds, at: now(), live: this.live, ...judged });
   }
 
   async writeViews(): Promise<void> {
     await this.writer.add(async () => {
+      // Read each time, since `naturebench judge` may be at work beside the batch.
+      this.verdicts = await standingVerdicts(this.outDir, this.states());
       const summary = this.summary();
       for (const journal of [...this.stale]) {
         this.stale.delete(journal);
@@ -102,5 +108,9 @@ export class BatchRecord {
     for (const journal of this.journals.values()) {
       await updateTrajectory(journal, () => transcriberOf(this.outDir)).catch(() => undefined);
     }
+  }
+
+  private states(): TaskState[] {
+    return this.file.tasks.flatMap(({ name }) => this.journals.get(name)?.state ?? []);
   }
 }

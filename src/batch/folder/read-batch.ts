@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { readJournal } from '../../journal/read.js';
 import { apply, type TaskState } from '../../journal/state.js';
 import { type BatchSummary, summaryOf } from '../../journal/summary.js';
+import { standingVerdicts } from '../../judge/standing.js';
 import { now } from '../../support/time.js';
 import { type BatchFile, requireBatchFile } from './batch-file.js';
 import { type Holder, lockHolder } from './batch-lock.js';
@@ -24,5 +25,7 @@ export async function viewBatch(outDir: string): Promise<BatchView> {
       state ?? apply(undefined, { type: 'created', at: 0, task: name, live_id: '', conditions: batch.conditions }),
     );
   }
-  return { batch, holder, states, summary: summaryOf(states, { seconds: batch.seconds, at: now(), live: !!holder }) };
+  const judged = { verdicts: await standingVerdicts(outDir, states), skipJudge: batch.settings.skipJudge === true };
+  const summary = summaryOf(states, { seconds: batch.seconds, at: now(), live: !!holder, ...judged });
+  return { batch, holder, states, summary };
 }

@@ -3,6 +3,7 @@ import { Submissions } from '../../evaluation/submissions.js';
 import type { Ending } from '../../journal/events.js';
 import type { Journal } from '../../journal/journal.js';
 import { bestAttempt, isEnvironmentFault, openRun, timeIsUp } from '../../journal/state.js';
+import { keepStatement } from '../../judge/statement.js';
 import { reclaim } from '../../sandbox/reclaim.js';
 import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
 import { Fault, isDiskFull, messageOf, UsageError } from '../../support/errors.js';
@@ -38,7 +39,7 @@ export class TaskDriver {
     private readonly batch: BatchContext,
     private readonly planned: PlannedTask,
     private readonly order: number,
-    private readonly journal: Journal,
+    readonly journal: Journal,
   ) {}
 
   /** Takes over the GPU and the worker of a sandbox that is still running. For before any task is seated. */
@@ -245,6 +246,7 @@ export class TaskDriver {
       });
     }
     await auditTask(journal, batch.plan.agent.definition, batch.plan.settings.datasetId);
+    await batch.control.persist(() => keepStatement(task.package.folder, journal.folder));
     await task.live.park();
     await journal.append({ type: 'finished', ending });
   }

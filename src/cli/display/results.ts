@@ -1,4 +1,4 @@
-import type { BatchSummary } from '../../journal/summary.js';
+import type { BatchSummary, Judged } from '../../journal/summary.js';
 import type { UsageTotals } from '../../models/usage.js';
 import { counted, formatDuration, formatScore } from '../../support/format.js';
 import { inert, table } from './text.js';
@@ -13,6 +13,25 @@ function formatTokens({ calls, calls_without_usage, input_tokens, output_tokens 
   return (calls_without_usage > 0 ? '>' : '') + (input_tokens + output_tokens).toLocaleString('en-US');
 }
 
+function objectionOf(verdict: Judged['judge']): string[] {
+  if (!verdict || verdict.is_valid) return [];
+  return [verdict.is_valid === false ? `invalid: ${verdict.reason}` : verdict.reason];
+}
+
+function describeJudging({ judging: { valid, invalid, provisional, usage } }: BatchSummary): string[] {
+  const lines: string[] = [];
+  if (valid + invalid > 0) {
+    const cost = usage.calls > 0 ? `, judge's cost ${formatCost(usage)}` : '';
+    lines.push(
+      `${valid} judged valid, ${invalid} invalid${cost}.${invalid > 0 ? ' The mean includes the invalid.' : ''}`,
+    );
+  }
+  if (provisional > 0) {
+    lines.push(`${counted(provisional, 'score')} not judged, and so provisional: see naturebench judge.`);
+  }
+  return lines;
+}
+
 /** The table of scores, with what a reader should know below it. `phases` replaces the status of tasks under way. */
 export function describeResults(summary: BatchSummary, phases: ReadonlyMap<string, string> = new Map()): string {
   const metered = summary.usage.calls > 0;
@@ -25,23 +44,27 @@ export function describeResults(summary: BatchSummary, phases: ReadonlyMap<strin
       String(result.total_attempts),
       formatDuration(result.elapsed_seconds),
       ...(metered ? [formatTokens(result.usage), formatCost(result.usage)] : []),
+      result.validity ?? '-',
     ];
   });
-  const heading = ['Task', 'Status', 'Score', 'Attempts', 'Time', ...(metered ? ['Tokens', 'Cost'] : [])];
-  const notes = summary.results.flatMap(({ task_name, message, flags }) =>
-    [...(message ? [message] : []), ...new Map(flags.map((flag) => [flag.code, flag.message])).values()].map(
-      (note) => `${inert(task_name)}: ${inert(note).slice(0, 600)}`,
-    ),
+  const heading = ['Task', 'Status', 'Score', 'Attempts', 'Time', ...(metered ? ['Tokens', 'Cost'] : []), 'Verdict'];
+  const notes = summary.results.flatMap(({ task_name, message, flags, judge }) =>
+    [
+      ...(message ? [message] : []),
+      ...new Map(flags.map((flag) => [flag.code, flag.message])).values(),
+      ...objectionOf(judge),
+    ].map((note) => `${inert(task_name)}: ${inert(note).slice(0, 600)}`),
   );
   const { finished, total } = summary.coverage;
   const mean =
     summary.scored_tasks > 0 ? `, mean score ${formatScore(summary.average_best_aggregate_improvement)}` : '';
   const cost = metered ? `, cost ${formatCost(summary.usage)}` : '';
   return [
-    table([heading, ...rows], [2, 3, 4, 5, 6]),
+    table([heading, ...rows], metered ? [2, 3, 4, 5, 6] : [2, 3, 4]),
     ...(notes.length > 0 ? ['', ...notes] : []),
     '',
     `${finished} of ${counted(total, 'task')} finished, ${summary.scored_tasks} scored${mean}${cost}.`,
+    ...describeJudging(summary),
     'A score is the relative gain over the reference result: 0 matches it.' +
       (rows.some((row) => row[2]?.startsWith('(')) ? ' One in brackets is the best so far.' : ''),
   ].join('\n');

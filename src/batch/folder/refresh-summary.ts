@@ -1,0 +1,20 @@
+import { join } from 'node:path';
+import { writeJsonAtomic } from '../../support/files.js';
+import { FileLock } from '../../support/lock.js';
+import { readBatchFile } from './batch-file.js';
+import { type BatchView, viewBatch } from './read-batch.js';
+
+/** Brings `run_summary.json` up to date with the verdicts, unless a harness is at work, which does that itself. */
+export async function refreshSummary(outDir: string): Promise<BatchView> {
+  const view = await viewBatch(outDir);
+  // A shared lock keeps a harness waiting for this moment, where an exclusive one would turn it away.
+  const lock = view.holder ? undefined : await FileLock.tryAcquire(join(outDir, 'batch.lock'), 'shared');
+  try {
+    if (lock && (await readBatchFile(outDir))?.seconds === view.batch.seconds) {
+      await writeJsonAtomic(join(outDir, 'run_summary.json'), view.summary);
+    }
+    return view;
+  } finally {
+    await lock?.release();
+  }
+}

@@ -1,0 +1,98 @@
+import { setMaxListeners } from 'node:events';
+import { join, relative } from 'node:path';
+import { z } from 'zod';
+import type { BatchFile } from '../../batch/folder/batch-file.js';
+import { viewBatch } from '../../batch/folder/read-batch.js';
+import { refreshSummary } from '../../batch/folder/refresh-summary.js';
+import type { Host } from '../../batch/plan/plan.js';
+import { parseSettings, type Settings } from '../../batch/settings.js';
+import { awaitsVerdict, describeVerdict, Judge, type JudgeOptions, type Judging } from '../../judge/judge.js';
+import { batchFolders, chooseTasks } from '../../judge/selection.js';
+import { type JudgeSetup, setUpJudge } from '../../judge/setup.js';
+import { isFile } from '../../support/files.js';
+import { counted } from '../../support/format.js';
+import { parseWith } from '../../support/parse.js';
+import { someOf } from '../../support/problems.js';
+import { listOf, text, whole } from '../../support/values.js';
+import { describeResults } from '../display/results.js';
+import { inert, print, printError, shortPath } from '../display/text.js';
+import { EXIT, watchInterrupts } from '../exit.js';
+
+type Flags = Readonly<Record<string, unknown>>;
+
+const votesSchema = whole.refine((count) => count % 2 === 1, 'expected an odd number, which cannot give a tie');
+/** The batch's own settings hold for these, unless the command has a flag. */
+const INHERITED = ['sourcePapers', 'prices', 'modelProxy', 'retries', 'retryDelay'] as const;
+
+const say = (message: string): void => printError(inert(message));
+
+export async function judge(outDir: string, flags: Flags, host: Host): Promise<number> {
+  const votes = parseWith(votesSchema, flags.votes ?? 1, '--votes');
+  const model = parseWith(text.optional(), flags.model, '--model');
+  const again = flags.again === true;
+  const batches = await batchFolders(outDir);
+  const views = await Promise.all(batches.map(async (folder) => ({ folder, ...(await viewBatch(folder)) })));
+  const tasks = views.flatMap(({ folder, states }) =>
+    states.map((state) => ({ folder: join(folder, state.name), state })),
+  );
+  const names = tasks.map(({ state }) => state.name);
+  const chosen = await chooseTasks(listOf(z.string(), true).parse(flags.tasks ?? []), names, host);
+  const settings = await settingsFor(views[0]?.batch.settings ?? {}, flags, host);
+
+  const due: string[] = [];
+  const unfinished: string[] = [];
+  for (const { folder, state } of tasks.filter((task) => chosen.has(task.state.name))) {
+    if (!state.finished) unfinished.push(relative(outDir, folder));
+    else if (await awaitsVerdict(folder, state, again)) due.push(folder);
+  }
+  if (unfinished.length > 0) say(`Not finished, and so not judged: ${someOf(unfinished)}.`);
+  let code: number = EXIT.ok;
+  if (due.length > 0) code = await judgeAll(outDir, due, await setUpJudge(settings, host.env, model), { votes, again });
+  else say(again ? 'No finished task has a score.' : 'No score awaits a verdict. --again replaces the verdicts.');
+
+  for (const folder of batches) {
+    const { summary } = await refreshSummary(folder);
+    print(`\n${folder === outDir ? '' : `${shortPath(folder)}\n`}${describeResults(summary)}`);
+  }
+  return code;
+}
+
+async function settingsFor(stored: BatchFile['settings'], flags: Flags, host: Host): Promise<Settings> {
+  const options = Object.fromEntries(INHERITED.map((name) => [name, flags[name] ?? stored[name]]));
+  for (const name of ['sourcePapers', 'prices']) {
+    const path = options[name];
+    if (flags[name] !== undefined || typeof path !== 'string' || (await isFile(path))) continue;
+    say(`warning: ${path}, which the batch used, is no longer there. The judge does without it.`);
+    options[name] = undefined;
+  }
+  return parseSettings(options, host);
+}
+
+async function judgeAll(
+  outDir: string,
+  folders: readonly string[],
+  setup: JudgeSetup,
+  options: Pick<JudgeOptions, 'votes' | 'again'>,
+): Promise<number> {
+  const interrupt = watchInterrupts(() => say('Stopping. The verdicts so far are kept.'));
+  const hopeless = new AbortController();
+  const signal = AbortSignal.any([interrupt, hopeless.signal]);
+  setMaxListeners(0, signal);
+  const tell = (folder: string, message: string): void => say(`${relative(outDir, folder)}: ${message}`);
+  const judge = new Judge(setup, { ...options, signal, onRetry: tell });
+  const take = async (folder: string): Promise<Judging> => {
+    const judging = await judge.judge(folder);
+    if (judging.outcome === 'judged') tell(folder, describeVerdict(judging.verdict));
+    if (judging.outcome === 'failed') tell(folder, `the judge failed. ${judging.message}`);
+    if (judging.outcome === 'failed' && judging.general) hopeless.abort();
+    return judging;
+  };
+
+  say(`Judging ${counted(folders.length, 'task')} with ${setup.model}.`);
+  const judgings = await Promise.all(folders.map(take));
+  await setup.dispatcher.destroy();
+  const left = judgings.filter(({ outcome }) => outcome === 'failed' || outcome === 'interrupted').length;
+  if (left === 0) return EXIT.ok;
+  say(`${counted(left, 'task')} got no new verdict. Any earlier one stands.`);
+  return interrupt.aborted ? EXIT.interrupted : EXIT.incomplete;
+}

@@ -1,0 +1,35 @@
+import type { Dispatcher } from 'undici';
+import { retryDelaysMs, type Settings } from '../batch/settings.js';
+import { ModelClient } from '../models/client.js';
+import { loadPrices } from '../models/prices.js';
+import type { Env } from '../support/env.js';
+import { messageOf, UsageError } from '../support/errors.js';
+import { outboundDispatcher } from '../support/outbound.js';
+import { judgeAccess } from './access.js';
+import { type Papers, readPapers } from './papers.js';
+
+export interface JudgeSetup {
+  model: string;
+  client: ModelClient;
+  papers: Papers;
+  /** For its owner to destroy. */
+  dispatcher: Dispatcher;
+}
+
+/** Throws a UsageError for a faulty file or variable. MissingJudgeKey comes only when the files are sound. */
+export async function setUpJudge(settings: Settings, env: Env, chosenModel?: string): Promise<JudgeSetup> {
+  const papers = settings.sourcePapers ? await readPapers(settings.sourcePapers) : new Map();
+  const prices = await loadPrices(settings.prices);
+  const { model, ...access } = judgeAccess(env, chosenModel);
+  let dispatcher: Dispatcher;
+  try {
+    dispatcher = outboundDispatcher(env, settings.modelProxy);
+  } catch (error) {
+    throw new UsageError(
+      `The judge cannot use its proxy: ${messageOf(error)}.`,
+      `Give ${settings.modelProxy ? '--model-proxy' : 'HTTPS_PROXY'} an address like http://proxy:3128.`,
+    );
+  }
+  const client = new ModelClient({ ...access, dispatcher, prices, retryDelaysMs: retryDelaysMs(settings) });
+  return { model, client, papers, dispatcher };
+}

@@ -1,0 +1,179 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Dispatcher } from 'undici';
+import { messageOf } from '../support/errors.js';
+import { type Answer, attempt } from './attempt.js';
+import { judgeFailure, requestedDelayMs } from './failures.js';
+import type { ModelRequest } from './model-request.js';
+import { costOf, type PriceTable, priceOf } from './prices.js';
+import { anthropic } from './protocols/anthropic.js';
+import { type JsonObject, objectOf, parseJson, textOf } from './protocols/json.js';
+import { responses } from './protocols/responses.js';
+import type { Upstream } from './providers.js';
+import { redact } from './redact.js';
+import { ReplyReader } from './reply-reader.js';
+import { type ModelCall, NO_REPLY } from './usage.js';
+
+export interface ClientOptions {
+  /** Anthropic is spoken to in its Messages protocol, and OpenAI in its Responses protocol. */
+  provider: 'anthropic' | 'openai';
+  upstream: Upstream;
+  dispatcher: Dispatcher;
+  prices: PriceTable;
+  /** The wait before each new try, unless the provider asks for a longer one. */
+  retryDelaysMs: readonly number[];
+  /** For one try. */
+  timeoutMs?: number;
+}
+
+export interface Question {
+  model: string;
+  system: string;
+  user: string;
+  maxOutputTokens: number;
+}
+
+export interface Completion {
+  /** At most its first 64k characters. */
+  text: string;
+  /** The model stopped at `maxOutputTokens`. */
+  truncated: boolean;
+}
+
+export interface AskHooks {
+  signal?: AbortSignal;
+  /** Hears of every try that may have been billed, whatever came of it. */
+  onCall?(call: ModelCall): void;
+  onRetry?(why: string, delayMs: number): void;
+}
+
+/** `too_large`: the model cannot take the question. `unavailable`: every try failed in a way that may pass. */
+export type ModelErrorKind = 'key_rejected' | 'credit_exhausted' | 'too_large' | 'refused' | 'unavailable';
+
+/** Its message never holds the key. */
+export class ModelError extends Error {
+  override readonly name = 'ModelError';
+
+  constructor(
+    readonly kind: ModelErrorKind,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+const MAX_REQUESTED_DELAY_MS = 300_000;
+const MAX_REPLY_CHARS = 4 * 2 ** 20;
+const TOO_LARGE =
+  /context[ _](length|window|limit)|(prompt|input) is too long|request[ _]too[ _]large|above_max_length/i;
+
+/** Asks a model one question at a time, from the host. */
+export class ModelClient {
+  constructor(private readonly options: ClientOptions) {}
+
+  /** Throws a ModelError, or whatever an aborted signal gives. */
+  async ask(question: Question, hooks: AskHooks = {}): Promise<Completion> {
+    const request = requestFor(this.options.provider, question);
+    for (let tries = 0; ; tries += 1) {
+      try {
+        return await this.send(request, hooks);
+      } catch (error) {
+        const backoffMs = this.options.retryDelaysMs[tries];
+        if (!(error instanceof ModelError) || error.kind !== 'unavailable' || backoffMs === undefined) throw error;
+        const delayMs = Math.max(backoffMs, Math.min(error.retryAfterMs, MAX_REQUESTED_DELAY_MS));
+        hooks.onRetry?.(error.message, delayMs);
+        await sleep(delayMs, undefined, { signal: hooks.signal });
+      }
+    }
+  }
+
+  private async send(request: ModelRequest, { signal, onCall }: AskHooks): Promise<Completion> {
+    const { provider, upstream, prices, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
+    signal?.throwIfAborted();
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const startMs = performance.now();
+    const reader = new ReplyReader(request.route.protocol);
+    const { reply } = reader;
+    let status = NO_REPLY;
+    try {
+      const outcome = await attempt(this.options, request, AbortSignal.any([timeout, ...(signal ? [signal] : [])]));
+      status = outcome.status;
+      if (outcome.kind === 'failure' && outcome.body === undefined) throw new Error(textOf(outcome.error.message));
+      if (outcome.kind === 'failure') throw this.errorFor(outcome, request);
+      const body = await readBody(outcome);
+      reader.feed(body);
+      reader.end();
+      if (reply.error) throw new Error(textOf(reply.error.message) ?? 'its reply reports an error');
+      if (!reply.complete) throw new Error('its reply is not whole JSON');
+      const { stop_reason, status: state } = objectOf(parseJson(body));
+      const truncated = stop_reason === 'max_tokens' || state === 'incomplete';
+      return { text: redact(reply.content.text, upstream.key), truncated };
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof ModelError) throw error;
+      const why = timeout.aborted ? `no reply within ${timeoutMs / 1000} s` : this.quoted(messageOf(error));
+      throw new ModelError('unavailable', `The provider did not answer properly: ${why}.`);
+    } finally {
+      const model = reply.model && redact(reply.model, upstream.key);
+      const price = priceOf(prices, model ?? '') ?? priceOf(prices, request.model ?? '');
+      if (status < 300) {
+        onCall?.({
+          provider,
+          requested_model: request.model,
+          model,
+          status,
+          complete: reply.complete,
+          usage: reply.usage,
+          cost_usd: costOf(price, reply.usage, reply.hourCacheWriteTokens),
+          duration_ms: Math.round(performance.now() - startMs),
+        });
+      }
+    }
+  }
+
+  private errorFor(
+    { status, headers, error }: { status: number; headers: IncomingHttpHeaders; error: JsonObject },
+    request: ModelRequest,
+  ): ModelError {
+    const verdict = judgeFailure(status, error, request);
+    // Without the provider's words, which may quote a part of the key.
+    if (verdict === 'key_rejected') return new ModelError(verdict, `The provider rejected the key (HTTP ${status}).`);
+    const words = textOf(error.message) ?? '';
+    const message = `The provider answered HTTP ${status}${words && `: ${this.quoted(words)}`}.`;
+    if (verdict === 'credit_exhausted') return new ModelError(verdict, message);
+    if (verdict === 'wait') return new ModelError('unavailable', message, requestedDelayMs(headers, error));
+    const tooLarge = status === 413 || TOO_LARGE.test(`${error.code} ${words}`);
+    return new ModelError(tooLarge ? 'too_large' : 'refused', message);
+  }
+
+  private quoted(words: string): string {
+    return redact(words, this.options.upstream.key).slice(0, 300).replace(/\.$/, '');
+  }
+}
+
+function requestFor(provider: ClientOptions['provider'], question: Question): ModelRequest {
+  const { model, maxOutputTokens } = question;
+  // Providers refuse JSON that holds half of a surrogate pair. UTF-8 replaces it.
+  const [system, user] = [question.system, question.user].map((text) => Buffer.from(text).toString());
+  if (provider === 'openai') {
+    const json = JSON.stringify({ model, instructions: system, input: user, max_output_tokens: maxOutputTokens });
+    return { route: { protocol: responses, upstreamPath: '/responses', billed: true }, model, headers: {}, json };
+  }
+  return {
+    route: { protocol: anthropic, upstreamPath: '/v1/messages', billed: true },
+    model,
+    headers: { 'anthropic-version': '2023-06-01' },
+    json: JSON.stringify({ model, system, messages: [{ role: 'user', content: user }], max_tokens: maxOutputTokens }),
+  };
+}
+
+async function readBody({ pieces }: Answer): Promise<string> {
+  let body = '';
+  for await (const piece of pieces) {
+    body += piece;
+    if (body.length > MAX_REPLY_CHARS) throw new Error('its reply is too long');
+  }
+  return body;
+}
