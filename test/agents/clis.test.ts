@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { validTrajectory } from '../support/atif.js';
 import { exits } from '../support/lab.js';
 import type { ScriptRequest, Step } from '../support/mock-provider.js';
 import { docker, RIG } from '../support/rig.js';
@@ -55,7 +56,31 @@ function expectSolved({ bench, provider }, agent: string) {
   const transcripts = filesHolding('standardised mean', join(bench.out, TASK, `.${agent}_state`));
   expect(transcripts).toContainEqual(expect.stringMatching(`${id.slice(0, 8)}[^/]*\\.jsonl$`));
   expect(filesHolding(provider.key, bench.out)).toEqual([]);
+  expectTrajectory(bench, agent, id, provider.sent);
   return result;
+}
+
+function expectTrajectory(bench, name: string, session_id: string, sent) {
+  const { steps, ...head } = validTrajectory(join(bench.out, TASK));
+  expect(head).toMatchObject({
+    session_id,
+    agent: { name, version: bench.result(TASK).conditions.agent_version },
+    final_metrics: { total_prompt_tokens: sent.input_tokens, total_completion_tokens: sent.output_tokens },
+  });
+  const token = bench.read(TASK, 'eval_token.txt').trim();
+  const prompt = bench.read(TASK, 'workspace/prompt.txt').replaceAll(token, '[redacted]');
+  expect(steps[0]).toMatchObject({ source: 'user', message: prompt });
+  expect(textOf(steps)).not.toContain(token);
+  expect(steps.filter((step) => step.extra.stream)).toEqual([]);
+
+  const calls = steps.flatMap((step) => step.tool_calls ?? []);
+  const results = steps.flatMap((step) => step.observation?.results ?? []);
+  expect(calls.slice(0, 3).map((call) => call.arguments.command.replace(/^cd \/workspace && /, ''))).toEqual(
+    [LOOK_AROUND, FIT, POLL.shell].map((command) => command.replace(/^cd \/workspace && /, '')),
+  );
+  expect(results.map((each) => each.source_call_id)).toEqual(calls.map((call) => call.tool_call_id));
+  expect(results.at(-1).content).toContain('"best_attempt": 1');
+  expect(steps.findLast((step) => step.source === 'agent' && step.message).message).toBe('Done.');
 }
 
 const RUN = ['--tasks', TASK, '--network', 'none', '--retries', '0'];
@@ -80,6 +105,7 @@ const OWN = {
       expect(tools).toContain('exec_command');
       expect(tools).not.toContain('web_search');
       expect(bench.read(TASK, 'workspace/notes.txt')).toBe('patched\n');
+      expect(bench.read(TASK, 'trajectory.json')).toMatch(/unlogged_calls.*\+patched/);
       expect(bench.read(TASK, '.codex_state/config.toml')).toContain('background_terminal_max_timeout = 86400000');
     },
   },

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { validTrajectory } from '../support/atif.js';
 import { exits } from '../support/lab.js';
 import { RIG } from '../support/rig.js';
 import { CLIS, cliLab, submit, textOf } from './fixtures.js';
@@ -31,6 +32,12 @@ function expectBothParts(bench, provider, causes: string[]) {
   expect(result).toMatchObject({ status: 'success', total_attempts: 2, flags: [] });
   expect(result.usage).toMatchObject({ ...provider.sent, calls: 4 });
   expect(result.best_aggregate_improvement).toBeCloseTo(0.2);
+
+  const { steps, final_metrics } = validTrajectory(join(bench.out, 't'));
+  expect(steps.flatMap((step) => step.extra.cause ?? [])).toEqual(causes);
+  expect(steps.filter((step) => step.source === 'user')).toHaveLength(causes.length);
+  expect(textOf(steps)).toMatch(/You are a researcher.*first 2.*touch training.*test -e kept\.txt.*Done\./s);
+  expect(final_metrics.total_prompt_tokens).toBe(provider.sent.input_tokens);
   return result;
 }
 

@@ -15,6 +15,8 @@ export type Step = (
   model?: string;
   /** Report no usage. */
   usage?: null;
+  /** Report that the output limit was reached, in the Anthropic and Responses protocols. */
+  truncated?: boolean;
   /** Never finish the reply. A stream stops just short of its final usage; anything else is never begun. */
   hang?: boolean;
   /** Drop the connection where `hang` would wait. */
@@ -188,7 +190,7 @@ const REPLIES = {
     const delta = calls
       ? { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }
       : { type: 'text_delta', text: step.text };
-    const stop_reason = calls ? 'tool_use' : 'end_turn';
+    const stop_reason = step.truncated ? 'max_tokens' : calls ? 'tool_use' : 'end_turn';
     const counts = usage && {
       input_tokens: usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens,
       cache_creation_input_tokens: usage.cache_write_tokens,
@@ -226,7 +228,7 @@ const REPLIES = {
       total_tokens: usage.input_tokens + usage.output_tokens,
     };
     const start = { id: `resp_${id}`, object: 'response', model };
-    const whole = { ...start, status: 'completed', output: [item], usage: counts };
+    const whole = { ...start, status: step.truncated ? 'incomplete' : 'completed', output: [item], usage: counts };
     const summary = { type: 'compaction', encrypted_content: 'summary' };
     return {
       whole: path.endsWith('/compact')
