@@ -3,11 +3,14 @@ import { Submissions } from '../../evaluation/submissions.js';
 import type { Ending } from '../../journal/events.js';
 import type { Journal } from '../../journal/journal.js';
 import { bestAttempt, isEnvironmentFault, openRun, timeIsUp } from '../../journal/state.js';
+import { keepStatement } from '../../judge/statement.js';
 import { reclaim } from '../../sandbox/reclaim.js';
 import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
 import { Fault, isDiskFull, messageOf, UsageError } from '../../support/errors.js';
 import { formatDuration } from '../../support/format.js';
 import { now, pause } from '../../support/time.js';
+import { keepingPrompts } from '../../trajectory/prompts.js';
+import { updateTrajectory } from '../../trajectory/task-steps.js';
 import type { BatchContext } from '../context.js';
 import type { Seat } from '../dispatcher.js';
 import { taskToken } from '../folder/token.js';
@@ -36,7 +39,7 @@ export class TaskDriver {
     private readonly batch: BatchContext,
     private readonly planned: PlannedTask,
     private readonly order: number,
-    private readonly journal: Journal,
+    readonly journal: Journal,
   ) {}
 
   /** Takes over the GPU and the worker of a sandbox that is still running. For before any task is seated. */
@@ -85,6 +88,12 @@ export class TaskDriver {
     }
     await this.leave().catch((error) =>
       batch.emit({ type: 'warning', message: `${journal.state.name}: could not tidy up: ${messageOf(error)}` }),
+    );
+    await updateTrajectory(journal, () => batch.plan.agent.definition).catch((error) =>
+      batch.emit({
+        type: 'warning',
+        message: `${journal.state.name}: could not write trajectory.json: ${messageOf(error)}`,
+      }),
     );
   }
 
@@ -140,7 +149,16 @@ export class TaskDriver {
       persist: batch.control.persist,
       signal: batch.control.signal,
     });
-    this.ready = { ...prepared, batch, journal, live, token: await taskToken(journal.folder), submissions };
+    const token = await taskToken(journal.folder);
+    const agent = { ...batch.plan.agent, definition: keepingPrompts(batch.plan.agent.definition, journal, token) };
+    this.ready = {
+      ...prepared,
+      batch: { ...batch, plan: { ...batch.plan, agent } },
+      journal,
+      live,
+      token,
+      submissions,
+    };
     return this.ready;
   }
 
@@ -228,6 +246,7 @@ export class TaskDriver {
       });
     }
     await auditTask(journal, batch.plan.agent.definition, batch.plan.settings.datasetId);
+    await batch.control.persist(() => keepStatement(task.package.folder, journal.folder));
     await task.live.park();
     await journal.append({ type: 'finished', ending });
   }
