@@ -4,9 +4,10 @@ import { resolvePath } from '../support/env.js';
 import { shippedPath } from '../support/paths.js';
 import { declareBatches } from './subcommands/batches.js';
 import { declareLists } from './subcommands/lists.js';
+import { declareReports } from './subcommands/reports.js';
 import { declareServe } from './subcommands/serve.js';
 
-const DECLARERS = [declareBatches, declareServe, declareLists];
+const DECLARERS = [declareBatches, declareReports, declareServe, declareLists];
 
 export function buildProgram(overriding: string[] | undefined, finish: (exitCode: number) => void): Command {
   const host = { cwd: process.cwd(), env: process.env };
