@@ -1,0 +1,43 @@
+import { formatDuration } from '../support/format.js';
+import { someOf } from '../support/problems.js';
+import { CATALOGUE, type Group } from '../tasks/catalogue.js';
+import { groupBy, type TaskRecord } from './run.js';
+
+type Value = string | number;
+
+/** The cards of the published runs. */
+const REFERENCE_GPUS: Record<Group, RegExp> = { cpu: /^$/, gpu_low: /RTX [34]090$/, gpu_high: /A800[^(]*$/ };
+
+/** What to say of a condition that is set, if it is not as in the published runs. No private value is quoted. */
+const DEVIATIONS: Record<string, (value: Value, task: string) => string | false> = {
+  timeout: (value) => value !== 14_400 && `a time limit of ${formatDuration(Number(value))}`,
+  mode: (value) => value !== 'base' && `mode ${value}`,
+  network: (value) => value !== 'open' && `network ${value}`,
+  sandbox: (value) => value === 'bubblewrap' && "bubblewrap, with the host's programs in place of the task images",
+  base_image: (value) => value !== 'naturebench-base:v3' && 'another base image',
+  dockerfile_name: (value) => value !== 'Dockerfile.v3' && 'another Dockerfile',
+  max_cost: (value) => `a cost limit of $${value} a task`,
+  max_tokens: (value) => `a limit of ${value} tokens a task`,
+  cpus: (value) => `a limit of ${value} CPUs`,
+  memory: (value) => `a memory limit of ${(Number(value) / 2 ** 30).toFixed(1)} GiB`,
+  evaluator: () => "evaluator environments of the user's choice",
+  judge_model: (value) => value !== 'gpt-5.5' && `judged by ${value}`,
+  changed_midway: () => 'conditions changed after the start',
+  gpu: (value, task) => !REFERENCE_GPUS[CATALOGUE.get(task)?.group ?? 'cpu'].test(String(value)) && `GPU ${value}`,
+};
+
+/** How the recorded conditions of the official cases among these differ from those of the published runs. */
+export function deviationsOf(records: readonly TaskRecord[]): string[] {
+  const official = records.filter((record) => CATALOGUE.has(record.task));
+  return Object.entries(DEVIATIONS).flatMap(([name, describe]) => {
+    const known = official.filter((record) => name in record.conditions);
+    const groups = groupBy(
+      known,
+      ({ conditions: { [name]: value = null }, task }) => value !== null && describe(value, task),
+    );
+    return [...groups].flatMap(([text, group]) => {
+      if (!text) return [];
+      return group.length === known.length ? text : `${text} (${someOf([...new Set(group.map(({ task }) => task))])})`;
+    });
+  });
+}

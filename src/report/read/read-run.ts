@@ -1,0 +1,59 @@
+import { readdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { UsageError } from '../../support/errors.js';
+import { exists, isFolder } from '../../support/files.js';
+import { someOf } from '../../support/problems.js';
+import { blankRecord, type Run, type TaskRecord } from '../run.js';
+import { readBatchFolder } from './batch-folder.js';
+import { readPythonFolder } from './python-folder.js';
+import { readResultsCsv } from './results-csv.js';
+
+/**
+ * Reads an output folder of either harness, a folder of trials, a `results.csv` or a submission package. Writes
+ * nothing. Throws a UsageError for anything else, and for damaged files.
+ */
+export async function readRun(path: string): Promise<Run> {
+  const single = (source: Run['source'], tasks: TaskRecord[]): Run => ({ path, source, trials: [{ path, tasks }] });
+  if (!(await isFolder(path))) return single('csv', await readResultsCsv(path));
+  if (await isBatch(path)) return single('batch', (await readBatchFolder(path)).tasks);
+  const trials = await readTrials(path);
+  if (trials) return trials;
+  if ((await exists(join(path, 'journal.jsonl'))) || (await exists(join(path, 'result.json')))) {
+    throw new UsageError(`${path} is the folder of one task.`, `Give its batch: ${dirname(path)}`);
+  }
+  const tasks = await readPythonFolder(path);
+  if (tasks.length > 0) return single('python', tasks);
+  if (await exists(join(path, 'results.csv'))) return single('csv', await readResultsCsv(join(path, 'results.csv')));
+
+  const batches: string[] = [];
+  for (const name of await readdir(path)) if (await isBatch(join(path, name))) batches.push(join(path, name));
+  throw new UsageError(
+    `${path} holds no results.`,
+    batches.length > 0 ? `Give one batch: ${someOf(batches)}.` : 'Give the --out-dir of a run, or a results.csv.',
+  );
+}
+
+function isBatch(folder: string): Promise<boolean> {
+  return exists(join(folder, 'batch.json'));
+}
+
+/** A trial that was asked for and is not there counts as missing, so that none can drop out unseen. */
+async function readTrials(path: string): Promise<Run | undefined> {
+  const found = new Map<number, Map<string, TaskRecord>>();
+  let count = 0;
+  for (const name of await readdir(path)) {
+    const number = Number(/^trial-([1-9]\d{0,3})$/.exec(name)?.[1]);
+    if (!number || !(await isBatch(join(path, name)))) continue;
+    const { view, tasks } = await readBatchFolder(join(path, name));
+    found.set(number, new Map(tasks.map((record) => [record.task, record])));
+    count = Math.max(count, number, Number(view.batch.settings.trials) || 0);
+  }
+  if (found.size === 0) return undefined;
+  const numbers = Array.from({ length: count }, (_, index) => index + 1);
+  const names = [...new Set(numbers.flatMap((number) => [...(found.get(number)?.keys() ?? [])]))];
+  const trials = numbers.map((number) => ({
+    path: join(path, `trial-${number}`),
+    tasks: names.map((name) => found.get(number)?.get(name) ?? { ...blankRecord(name), reason: 'not started' }),
+  }));
+  return { path, source: 'trials', trials };
+}

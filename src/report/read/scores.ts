@@ -1,0 +1,41 @@
+import { readVerdict, rulingOn } from '../../judge/verdict-file.js';
+import type { TaskRecord } from '../run.js';
+
+export interface ScoredLine {
+  attempt: number;
+  score: number;
+}
+
+/** The highest score, and the earliest of equals. */
+export function bestOf(scored: readonly ScoredLine[]): ScoredLine | undefined {
+  return scored.reduce<ScoredLine | undefined>(
+    (best, each) => (best && best.score >= each.score ? best : each),
+    undefined,
+  );
+}
+
+/** Adds a task's scores to its record, and for a task that has `finished`, what the judge made of the best. */
+export async function withScores(
+  record: TaskRecord,
+  task: { folder: string; finished: boolean; scored: readonly ScoredLine[] },
+): Promise<TaskRecord> {
+  const best = bestOf(task.scored);
+  const scored: TaskRecord = {
+    ...record,
+    first_score: task.scored[0]?.score ?? null,
+    last_score: task.scored.at(-1)?.score ?? null,
+    best_score: best?.score ?? null,
+  };
+  if (!task.finished) return scored;
+  if (!best) return { ...scored, standing: 'no_score', reason: null };
+
+  const verdict = await readVerdict(task.folder);
+  if (!verdict) return { ...scored, standing: 'unjudged', reason: 'the judge has not been run' };
+  const ruling = rulingOn(verdict, best.attempt);
+  if (!ruling) {
+    const reason = verdict.is_valid === null ? verdict.reason : 'the verdict is on another attempt than the best';
+    return { ...scored, standing: 'unjudged', reason };
+  }
+  const judge = verdict.model ? { judge_model: verdict.model } : undefined;
+  return { ...scored, standing: ruling, reason: verdict.reason, conditions: { ...record.conditions, ...judge } };
+}

@@ -1,0 +1,108 @@
+import { CATALOGUE } from '../tasks/catalogue.js';
+import { mixedConditions } from './conditions.js';
+import { deviationsOf } from './deviations.js';
+import { groupBy, type Run, recordsByTask, type Standing, type TaskRecord } from './run.js';
+import { type Estimates, estimatesOf, rerunEstimatesOf } from './statistics/estimates.js';
+import { type LeaderboardMetrics, leaderboardMetrics, METRIC_VERSION } from './statistics/leaderboard.js';
+import { isScored, provisionally } from './statistics/measures.js';
+import { rounded, sum } from './statistics/numbers.js';
+
+export interface ByDomain<T> {
+  overall: T;
+  domains: Record<string, T>;
+}
+
+/** A task in one trial, counted from 1. */
+export interface Gap {
+  task: string;
+  trial: number;
+  reason: string | null;
+}
+
+/**
+ * `overall`, `domains` and `estimates` are strict: the leaderboard's formulas, in which only a score that was judged
+ * valid counts. `by_submission` and `reruns` follow the provisional reading, which for a complete run is the same.
+ */
+export interface Report extends ByDomain<LeaderboardMetrics> {
+  metric_version: typeof METRIC_VERSION;
+  /** One trial of exactly the official cases, each with an outcome, and every score judged. */
+  leaderboard_row: boolean;
+  estimates: ByDomain<Estimates>;
+  /** Over the tasks that have an outcome, with unjudged scores taken as valid. Null if none is missing or unjudged. */
+  provisional: ByDomain<Estimates> | null;
+  coverage: { official_cases: number; missing: Gap[]; unjudged: Gap[] };
+  /** Had each task's first or last scored submission counted, in place of its best. Null if they are not on record. */
+  by_submission: { first: Estimates; last: Estimates } | null;
+  /** Null unless two or more trials have an outcome for every task. */
+  reruns: ReturnType<typeof rerunEstimatesOf> | null;
+  /** Of all trials together. Unless `cost_complete`, the cost is a lower bound. */
+  resources: { cost_usd: number | null; cost_complete: boolean; gpu_hours: number | null };
+  conditions: { deviations: string[]; mixed: string[] };
+  run: Run;
+}
+
+type Tasks = readonly (readonly TaskRecord[])[];
+
+/** Every figure of a run. Pure. */
+export function buildReport(run: Run): Report {
+  const tasks = [...recordsByTask(run).values()];
+  const records = tasks.flat();
+  const gaps = (standing: Standing): Gap[] =>
+    run.trials.flatMap((trial, index) =>
+      trial.tasks.flatMap((each) =>
+        each.standing === standing ? { task: each.task, trial: index + 1, reason: each.reason } : [],
+      ),
+    );
+  const coverage = {
+    official_cases: tasks.filter(([first]) => first && CATALOGUE.has(first.task)).length,
+    missing: gaps('missing'),
+    unjudged: gaps('unjudged'),
+  };
+  const isFinal = coverage.missing.length + coverage.unjudged.length === 0;
+  const finished = tasks.map(provisionally).filter((trials) => trials.length > 0);
+  const wholeTrials = run.trials
+    .map((trial) => provisionally(trial.tasks))
+    .filter((each) => each.length === tasks.length);
+  return {
+    metric_version: METRIC_VERSION,
+    ...byDomain(tasks, leaderboardMetrics),
+    leaderboard_row: isFinal && records.length === CATALOGUE.size && coverage.official_cases === CATALOGUE.size,
+    estimates: byDomain(tasks, estimatesOf),
+    provisional: isFinal ? null : byDomain(finished, estimatesOf),
+    coverage,
+    by_submission: bySubmission(finished),
+    reruns: wholeTrials.length > 1 ? rerunEstimatesOf(wholeTrials) : null,
+    resources: resourcesOf(records),
+    conditions: { deviations: deviationsOf(records), mixed: mixedConditions(tasks) },
+    run,
+  };
+}
+
+function byDomain<T>(tasks: Tasks, figures: (tasks: Tasks) => T): ByDomain<T> {
+  const groups = [...groupBy(tasks, ([first]) => first?.domain ?? '')].sort(([a], [b]) => (a < b ? -1 : 1));
+  return {
+    overall: figures(tasks),
+    domains: Object.fromEntries(groups.map(([name, group]) => [name, figures(group)])),
+  };
+}
+
+function bySubmission(tasks: Tasks): Report['by_submission'] {
+  const scored = tasks.flat().filter(isScored);
+  if (scored.length === 0 || scored.some((record) => record.first_score === null)) return null;
+  const counting = (score: 'first_score' | 'last_score'): Estimates =>
+    estimatesOf(tasks.map((trials) => trials.map((record) => ({ ...record, best_score: record[score] }))));
+  return { first: counting('first_score'), last: counting('last_score') };
+}
+
+function resourcesOf(records: readonly TaskRecord[]): Report['resources'] {
+  const total = (field: 'cost_usd' | 'gpu_hours'): number | null => {
+    const known = records.flatMap((record) => record[field] ?? []);
+    return known.length > 0 ? rounded(sum(known)) : null;
+  };
+  const spending = records.filter((record) => record.standing !== 'missing' || record.cost_usd !== null);
+  return {
+    cost_usd: total('cost_usd'),
+    cost_complete: spending.length > 0 && spending.every((record) => record.cost_complete),
+    gpu_hours: total('gpu_hours'),
+  };
+}

@@ -1,0 +1,83 @@
+import { CATALOGUE } from '../tasks/catalogue.js';
+
+/**
+ * `valid`, `invalid` and `unjudged` tasks have a score. `no_score` is the agent's own failure to get one. `missing` is
+ * no result at all: the task has not been run to its end.
+ */
+export type Standing = 'valid' | 'invalid' | 'unjudged' | 'no_score' | 'missing';
+
+/** Null is a setting that was not used. A condition that is not on record has no key. */
+export type TaskConditions = Record<string, string | number | null>;
+
+/** One task in one trial. Null is unknown, or none. */
+export interface TaskRecord {
+  task: string;
+  domain: string;
+  /** As in `result.json`. */
+  status: string | null;
+  standing: Standing;
+  /** The judge's reason, or why the task is unjudged or missing. */
+  reason: string | null;
+  first_score: number | null;
+  last_score: number | null;
+  /** For a missing task, the best so far. It enters no figure. */
+  best_score: number | null;
+  submissions: number | null;
+  /** The cost of the calls that have a known price. */
+  cost_usd: number | null;
+  cost_complete: boolean;
+  gpu_hours: number | null;
+  flags: string[];
+  conditions: TaskConditions;
+}
+
+export interface Trial {
+  path: string;
+  tasks: TaskRecord[];
+}
+
+/** The results at a path, as plain data. Every trial lists the same tasks, in the same order. */
+export interface Run {
+  path: string;
+  source: 'batch' | 'trials' | 'python' | 'csv';
+  trials: Trial[];
+}
+
+/** A task of which nothing is known but its name. */
+export function blankRecord(task: string): TaskRecord {
+  return {
+    task,
+    domain: CATALOGUE.get(task)?.domain ?? 'Other',
+    status: null,
+    standing: 'missing',
+    reason: null,
+    first_score: null,
+    last_score: null,
+    best_score: null,
+    submissions: null,
+    cost_usd: null,
+    cost_complete: false,
+    gpu_hours: null,
+    flags: [],
+    conditions: {},
+  };
+}
+
+/** Each task's records, one a trial. */
+export function recordsByTask(run: Run): Map<string, TaskRecord[]> {
+  return groupBy(
+    run.trials.flatMap((trial) => trial.tasks),
+    (record) => record.task,
+  );
+}
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(item);
+  }
+  return groups;
+}

@@ -1,0 +1,74 @@
+import { type Estimate, estimate } from './estimates.js';
+import { TAIL } from './intervals.js';
+import { gOf, MEASURES, type Measure, mapValues, type TaskOutcomes } from './measures.js';
+import { mean, rounded, sum } from './numbers.js';
+import { bootstrapInterval, DRAWS, holmAdjusted, signFlipTest } from './paired.js';
+
+export interface PairedOutcomes {
+  baseline: TaskOutcomes;
+  other: TaskOutcomes;
+}
+
+/** How far the other run is ahead of the baseline in one measure. */
+export interface MeasuredGap {
+  baseline: number | null;
+  other: number | null;
+  difference: Estimate;
+  p_value: number;
+  /** The interval leaves out 0, and the p-value is below 0.05. */
+  exceeds_noise: boolean;
+}
+
+export type Gaps = Record<'tasks_won' | 'match_sota' | 'surpass_sota' | 'mean_g_clipped', MeasuredGap>;
+
+/** Scores that agree to the leaderboard's six decimals tie. */
+const TIE = 5e-7;
+
+/**
+ * 1 if the other run wins the task, -1 if it loses, else 0. Each trial of one meets each trial of the other. Means
+ * would favour the run with fewer trials, which has had fewer chances of a rare and very low score.
+ */
+export function lead({ baseline, other }: PairedOutcomes): number {
+  const gaps = other.flatMap((ours) => baseline.map((theirs) => gOf(ours) - gOf(theirs)));
+  return Math.sign(sum(gaps.map((gap) => (Math.abs(gap) > TIE ? Math.sign(gap) : 0))));
+}
+
+export function gapsBetween(pairs: readonly PairedOutcomes[], draws: number = DRAWS): Gaps {
+  const gap = (values: readonly [baseline: number, other: number][], limit: number): MeasuredGap => {
+    const differences = values.map(([baseline, other]) => rounded(other - baseline) ?? 0);
+    return withVerdict({
+      baseline: rounded(mean(values.map(([baseline]) => baseline))),
+      other: rounded(mean(values.map(([, other]) => other))),
+      difference: estimate(
+        mean(values.map(([baseline, other]) => other - baseline)),
+        bootstrapInterval(differences, limit, draws),
+      ),
+      p_value: signFlipTest(differences, draws),
+    });
+  };
+  const measured = ({ of, range: [least, most] }: Measure): MeasuredGap =>
+    gap(
+      pairs.map(({ baseline, other }) => [mean(baseline.map(of)), mean(other.map(of))]),
+      most - least,
+    );
+  return {
+    tasks_won: gap(
+      pairs.map(lead).map((sign) => [sign < 0 ? 100 : 0, sign > 0 ? 100 : 0]),
+      100,
+    ),
+    match_sota: measured(MEASURES.match_sota),
+    surpass_sota: measured(MEASURES.surpass_sota),
+    mean_g_clipped: measured(MEASURES.mean_g_clipped),
+  };
+}
+
+/** Raises the p-values of one comparison for all the tests in `family`, which includes it. */
+export function adjustGaps(gaps: Gaps, family: readonly Gaps[]): Gaps {
+  const all = family.flatMap((each) => Object.values(each).map((gap) => gap.p_value));
+  return mapValues(gaps, (gap) => withVerdict({ ...gap, p_value: holmAdjusted(gap.p_value, all) }));
+}
+
+function withVerdict(gap: Omit<MeasuredGap, 'exceeds_noise'>): MeasuredGap {
+  const { low, high } = gap.difference;
+  return { ...gap, exceeds_noise: gap.p_value < 2 * TAIL && ((low ?? 0) > 0 || (high ?? 0) < 0) };
+}

@@ -1,0 +1,57 @@
+import { fairCoinCdf } from './distributions.js';
+import { type Interval, NO_INTERVAL, TAIL } from './intervals.js';
+import { seededRandom, sorted, sum } from './numbers.js';
+
+const SEED = 1;
+export const DRAWS = 10_000;
+
+/**
+ * A seeded Bayesian bootstrap of the mean of differences that lie within `limit` of 0. As in `boundedMeanInterval`,
+ * each end allows for one more task with the most extreme difference. The order of the tasks has no effect.
+ */
+export function bootstrapInterval(differences: readonly number[], limit: number, draws: number = DRAWS): Interval {
+  if (differences.length === 0) return NO_INTERVAL;
+  const values = sorted(differences);
+  const random = seededRandom(SEED);
+  const [lows, highs] = [new Float64Array(draws), new Float64Array(draws)];
+  for (let draw = 0; draw < draws; draw += 1) {
+    const extra = -Math.log(random());
+    let [weights, total] = [extra, 0];
+    for (const value of values) {
+      const weight = -Math.log(random());
+      weights += weight;
+      total += weight * value;
+    }
+    lows[draw] = (total - extra * limit) / weights;
+    highs[draw] = (total + extra * limit) / weights;
+  }
+  const rank = Math.max(1, Math.floor(draws * TAIL));
+  return { low: lows.sort()[rank - 1] ?? null, high: highs.sort().at(-rank) ?? null };
+}
+
+/**
+ * The two-sided p-value of the sign-flip test: how often as large a total arises if it is chance which run got which
+ * result. Exact where all differences are of one size, which makes it the sign test, or McNemar's.
+ */
+export function signFlipTest(differences: readonly number[], draws: number = DRAWS): number {
+  const sizes = sorted(differences.map(Math.abs).filter((size) => size > 0));
+  if (sizes[0] === sizes.at(-1)) {
+    const wins = differences.filter((difference) => difference > 0).length;
+    return Math.min(1, 2 * fairCoinCdf(Math.min(wins, sizes.length - wins), sizes.length));
+  }
+  const observed = Math.abs(sum(differences)) - 1e-12;
+  const random = seededRandom(SEED);
+  let asLarge = 0;
+  for (let draw = 0; draw < draws; draw += 1) {
+    let total = 0;
+    for (const size of sizes) total += random() < 0.5 ? size : -size;
+    if (Math.abs(total) >= observed) asLarge += 1;
+  }
+  return (asLarge + 1) / (draws + 1);
+}
+
+/** Holm's adjustment of one of several p-values, so that looking at more measures and runs finds no more false gaps. */
+export function holmAdjusted(p: number, family: readonly number[]): number {
+  const steps = sorted(family).map((each, rank) => (each <= p ? each * (family.length - rank) : 0));
+  return Math.min(1, Math.max(...steps));
+}
