@@ -1,6 +1,13 @@
 import type { Declaration } from './declaration.js';
 
-export function declareReports({ program, path, finish }: Declaration): void {
+const SUBMIT_EXAMPLES = `
+Examples:
+  naturebench submit results/cpu results/gpu_low results/gpu_high --out submission
+  naturebench submit --check submission
+
+Exit codes: 0 the package passes, 1 it does not, 2 bad usage or batches that make no package.`;
+
+export function declareReports({ program, host, path, finish }: Declaration): void {
   program
     .command('report <results>')
     .description('leaderboard metrics with intervals, from an output folder or a results.csv')
@@ -15,4 +22,17 @@ export function declareReports({ program, path, finish }: Declaration): void {
     .action(async (baseline, others, { json }) =>
       finish(await (await import('../commands/compare.js')).compare(path(baseline), others.map(path), json)),
     );
+  program
+    .command('submit [out-dirs...]')
+    .description('build the package for the official leaderboard, or check one')
+    .option('--out <folder>', 'where to write it: a new or empty folder')
+    .option('--metadata <file>', 'any part of a submission.yaml, such as organization, url and contact')
+    .option('--check <folder>', "only apply the official validator's checks to this package")
+    .addHelpText('after', SUBMIT_EXAMPLES)
+    .action(async (folders, flags) => {
+      const [out, metadata, check] = [flags.out, flags.metadata, flags.check].map((typed) => typed && path(typed));
+      finish(
+        await (await import('../commands/submit.js')).submit(folders.map(path), { out, metadata, check }, host.env),
+      );
+    });
 }

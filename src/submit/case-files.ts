@@ -1,0 +1,104 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, extname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { SnapshotStore } from '../evaluation/snapshots.js';
+import { readJournal } from '../journal/read.js';
+import { resultOf, submissionLine } from '../journal/result.js';
+import { bestAttempt, type TaskState } from '../journal/state.js';
+import { readVerdict } from '../judge/verdict-file.js';
+import { mapValues } from '../report/statistics/measures.js';
+import { messageOf, UsageError } from '../support/errors.js';
+import { exists, isInside } from '../support/files.js';
+import type { Entry } from './cases.js';
+import { NOT_APPLICABLE } from './check/results.js';
+import type { Scrubber } from './privacy/scrubber.js';
+
+/** The user's own text, which may hold anything. */
+const WITHHELD = new Set(['agent_command', 'agent_option', 'allow_host', 'evaluator']);
+
+/**
+ * A reason as one line that no spreadsheet runs as a formula, also one that splits cells at semicolons. The verdict
+ * file gets the same text, since the official validator wants the two equal.
+ */
+export function inertReason(reason: string): string {
+  const line = Buffer.from(reason)
+    .toString()
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+  return line.replace(/(^|;)(?=[ "]*[=+\-@＝＋－＠])/g, "$1'") || 'No reason was given.';
+}
+
+/** Writes a case's folder of `raw-results/`, and gives its row of `results.csv`. */
+export async function writeCase(entry: Entry, target: string, scrubber: Scrubber): Promise<string[]> {
+  const { record, folder, trajectory } = entry;
+  const write = (name: string, chunks: AsyncIterable<string> | Iterable<string>): Promise<void> =>
+    pipeline(scrubber.json(chunks), createWriteStream(join(target, name)));
+  const copy = (name: string, path: string): Promise<void> => write(name, createReadStream(path, 'utf8'));
+  await mkdir(target, { recursive: true });
+
+  const { state } = await readJournal(folder);
+  if (state) {
+    await write('result.json', [resultText(state)]);
+    await write(
+      'submissions.jsonl',
+      state.attempts.map((attempt) => `${JSON.stringify(submissionLine(attempt))}\n`),
+    );
+    await writeSource(folder, state, join(target, 'source'), scrubber);
+  } else {
+    await copy('result.json', join(folder, 'result.json'));
+    const submissions = join(folder, 'submissions.jsonl');
+    await ((await exists(submissions)) ? copy('submissions.jsonl', submissions) : write('submissions.jsonl', []));
+  }
+  if (trajectory) await copy(`trajectory${extname(trajectory).replace('.err', '.txt')}`, trajectory);
+
+  const status = record.status ?? '';
+  if (record.best_score === null) return [record.task, status, '', NOT_APPLICABLE, NOT_APPLICABLE];
+  const verdict = await readVerdict(folder);
+  const reason = inertReason(scrubber.text(record.reason ?? ''));
+  const model = scrubber.text(verdict?.model ?? '');
+  const ruling = { is_valid: record.standing === 'valid', reason, model, attempt: verdict?.attempt };
+  await writeFile(join(target, 'judge_verdict.json'), `${JSON.stringify(ruling, null, 2)}\n`);
+  return [record.task, status, String(record.best_score), record.standing, reason];
+}
+
+function resultText(state: TaskState): string {
+  const shown = <T>(value: T, name: string): T | string =>
+    value !== null && WITHHELD.has(name) ? '[withheld]' : value;
+  const result = resultOf(state);
+  const shared = {
+    ...result,
+    resume_history: result.resume_history.map((run) => ({ ...run, gpu: run.gpu && { ...run.gpu, uuid: undefined } })),
+    conditions: mapValues(result.conditions, shown),
+    accepted_changes: result.accepted_changes.map((change) => ({
+      ...change,
+      from: shown(change.from, change.name),
+      to: shown(change.to, change.name),
+    })),
+  };
+  return `${JSON.stringify(shared, null, 2)}\n`;
+}
+
+/** The source code as it was when the best attempt was submitted. */
+async function writeSource(folder: string, state: TaskState, target: string, scrubber: Scrubber): Promise<void> {
+  const best = bestAttempt(state);
+  if (!best?.snapshot) return;
+  const snapshots = join(folder, 'snapshots');
+  const damaged = (error: unknown): never => {
+    throw new UsageError(
+      `The best attempt's source cannot be read from ${snapshots}: ${messageOf(error)}`,
+      'Restore that folder.',
+    );
+  };
+  const { source } = await new SnapshotStore(folder).manifest(best.submission).catch(damaged);
+  for (const file of source) {
+    const path = join(target, scrubber.text(file.path));
+    if (!isInside(path, target) || !/^[\da-f]{64}$/.test(file.sha256))
+      damaged(`the entry ${file.path} leads elsewhere.`);
+    const bytes = await readFile(join(snapshots, 'objects', file.sha256)).catch(damaged);
+    const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, scrubber.text(bytes.toString(encoding)), encoding);
+  }
+}
