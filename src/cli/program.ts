@@ -5,9 +5,10 @@ import { shippedPath } from '../support/paths.js';
 import { declareBatches } from './subcommands/batches.js';
 import { declareJudge } from './subcommands/judge.js';
 import { declareLists } from './subcommands/lists.js';
+import { declareReports } from './subcommands/reports.js';
 import { declareServe } from './subcommands/serve.js';
 
-const DECLARERS = [declareBatches, declareJudge, declareServe, declareLists];
+const DECLARERS = [declareBatches, declareJudge, declareReports, declareServe, declareLists];
 
 export function buildProgram(overriding: string[] | undefined, finish: (exitCode: number) => void): Command {
   const host = { cwd: process.cwd(), env: process.env };

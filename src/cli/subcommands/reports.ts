@@ -1,0 +1,38 @@
+import type { Declaration } from './declaration.js';
+
+const SUBMIT_EXAMPLES = `
+Examples:
+  naturebench submit results/cpu results/gpu_low results/gpu_high --out submission
+  naturebench submit --check submission
+
+Exit codes: 0 the package passes, 1 it does not, 2 bad usage or batches that make no package.`;
+
+export function declareReports({ program, host, path, finish }: Declaration): void {
+  program
+    .command('report <results>')
+    .description('leaderboard metrics with intervals, from an output folder or a results.csv')
+    .option('--json', 'as JSON')
+    .action(async (results, { json }) =>
+      finish(await (await import('../commands/report.js')).report(path(results), json)),
+    );
+  program
+    .command('compare <baseline> <others...>')
+    .description('compare runs with the first, task by task, and say whether the gap exceeds noise')
+    .option('--json', 'as JSON')
+    .action(async (baseline, others, { json }) =>
+      finish(await (await import('../commands/compare.js')).compare(path(baseline), others.map(path), json)),
+    );
+  program
+    .command('submit [out-dirs...]')
+    .description('build the package for the official leaderboard, or check one')
+    .option('--out <folder>', 'where to write it: a new or empty folder')
+    .option('--metadata <file>', 'any part of a submission.yaml, such as organization, url and contact')
+    .option('--check <folder>', "only apply the official validator's checks to this package")
+    .addHelpText('after', SUBMIT_EXAMPLES)
+    .action(async (folders, flags) => {
+      const [out, metadata, check] = [flags.out, flags.metadata, flags.check].map((typed) => typed && path(typed));
+      finish(
+        await (await import('../commands/submit.js')).submit(folders.map(path), { out, metadata, check }, host.env),
+      );
+    });
+}
