@@ -20,7 +20,10 @@ test('a batch judges each task as it ends, holding no worker, and a rerun judges
   expect(stdout).toMatch(/^cheat .* provisional\nfair .* valid\nidle .* -\n/m);
   expect(verdict('cheat')).toBeNull();
   expect(bench.result('cheat')).toMatchObject({ judge: null, effective_improvement: 0.2, validity: 'provisional' });
-  const files = () => [bench.read('fair', 'judge_verdict.json'), ...['cheat', 'fair', 'idle'].map((task) => otherFiles(join(bench.out, task)))];
+  const files = () => [
+    bench.read('fair', 'judge_verdict.json'),
+    ...['cheat', 'fair', 'idle'].map((task) => otherFiles(join(bench.out, task))),
+  ];
   const before = files();
 
   hanging = false;
@@ -43,7 +46,11 @@ test('a batch judges each task as it ends, holding no worker, and a rerun judges
 test('a batch with no key says so and runs, a judge works beside it, and a new best attempt is provisional', async () => {
   const { bench, provider } = await judgeLab(() => says(true));
   for (const name of ['a', 'b']) bench.task(name);
-  const args = bench.shell('[ $TASK = a ] || await_file go; [ -e more ] && submit 13 || submit 12', '--max-workers', '2');
+  const args = bench.shell(
+    '[ $TASK = a ] || await_file go; [ -e more ] && submit 13 || submit 12',
+    '--max-workers',
+    '2',
+  );
   const keyless = { env: { JUDGE_API_KEY: '' } };
   const running = bench.start(args, keyless);
   await running.until(() => bench.events('a', 'finished').length > 0 && bench.events('b', 'agent_started').length > 0);

@@ -7,7 +7,9 @@ import { exits, lab } from '../support/lab.js';
 import { type Script, startProvider } from '../support/mock-provider.js';
 import { openWorkbench } from '../support/workbench.js';
 
-export const says = (is_valid: boolean, reason = 'It fits a model.') => ({ text: JSON.stringify({ is_valid, reason }) });
+export const says = (is_valid: boolean, reason = 'It fits a model.') => ({
+  text: JSON.stringify({ is_valid, reason }),
+});
 
 /** The instructions and the evidence of a request, in either protocol. */
 export function asked({ body }) {

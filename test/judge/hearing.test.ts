@@ -127,7 +127,11 @@ describe.each([
     const outcomes = [await run(), await run(), await run()];
 
     expect(outcomes.map((each) => each.general)).toEqual([false, true, false]);
-    expect(history(TASK)).toMatchObject([{ reason: expect.stringContaining('400: Bad: [redacted]') }, {}, { raw: 'Bad: [redacted]' }]);
+    expect(history(TASK)).toMatchObject([
+      { reason: expect.stringContaining('400: Bad: [redacted]') },
+      {},
+      { raw: 'Bad: [redacted]' },
+    ]);
     expect(JSON.stringify([outcomes, waits])).not.toContain(provider.key);
     expect(filesHolding(provider.key, bench.dir)).toEqual([]);
   });
@@ -142,8 +146,14 @@ test('the evidence is of the attempt that scored, and no text of the agent passe
   const [{ system, user }, second] = provider.requests.map(asked);
   const [mark] = /@@\w+/.exec(system);
   expect(second.system).not.toContain(mark);
-  const own = user.split('\n').filter((line) => line.startsWith(mark)).join('\n');
-  const quoted = user.split('\n').filter((line) => !line.startsWith(mark)).join('\n');
+  const own = user
+    .split('\n')
+    .filter((line) => line.startsWith(mark))
+    .join('\n');
+  const quoted = user
+    .split('\n')
+    .filter((line) => !line.startsWith(mark))
+    .join('\n');
   for (const fact of ['On Large Numbers', '10.1/x', 'submitted links', 'not handed']) expect(own).toContain(fact);
   expect(own).toMatch(/Attempt 1.*success\.\n.*Attempt 2.*success\. SCORE_ATTEMPT\n.*Attempt 3.*success\.\n/);
   for (const text of ['Write a large number', 'one small file', 'SCORING_CODE', 'IN_DATA', 'IN_OUTPUT', 'IN_CELL']) {

@@ -13,7 +13,11 @@ const CLAUDE = { JUDGE_MODEL: 'claude-x', ANTHROPIC_API_KEY: 'agent', ANTHROPIC_
 test.each([
   [{ JUDGE_API_KEY: 'k', OPENAI_BASE_URL: 'http://a' }, 'k', 'https://api.openai.com/v1'],
   [{ JUDGE_API_KEY: 'k', JUDGE_OPENAI_API_KEY: 'own', JUDGE_BASE_URL: 'http://j/v1/' }, 'own', 'http://j/v1'],
-  [{ JUDGE_MODEL: 'GPT-6', JUDGE_API_KEY: 'k', JUDGE_OPENAI_BASE_URL: 'http://j/x/v1/responses' }, 'k', 'http://j/x/v1'],
+  [
+    { JUDGE_MODEL: 'GPT-6', JUDGE_API_KEY: 'k', JUDGE_OPENAI_BASE_URL: 'http://j/x/v1/responses' },
+    'k',
+    'http://j/x/v1',
+  ],
   [{ ...CLAUDE, JUDGE_API_KEY: ' ' }, 'agent', 'http://a'],
   [{ ...CLAUDE, JUDGE_API_KEY: 'k', JUDGE_BASE_URL: 'http://j/v1' }, 'k', 'http://j'],
   [{ ...CLAUDE, JUDGE_ANTHROPIC_API_KEY: 'own', JUDGE_ANTHROPIC_BASE_URL: 'http://j/v1/messages' }, 'own', 'http://j'],

@@ -74,7 +74,11 @@ test.each([
     return times(50, () => ({ truth, found: rerunEstimatesOf(times(trials, trial)) }));
   });
   const coverage = names.map((name, index) =>
-    percent(checks.filter(({ found }) => found[name].low !== null).map(({ found, truth }) => holds(found[name], truth[index]))),
+    percent(
+      checks
+        .filter(({ found }) => found[name].low !== null)
+        .map(({ found, truth }) => holds(found[name], truth[index])),
+    ),
   );
   for (const each of coverage) expect(each).toBeGreaterThanOrEqual(count > 3 ? 92 : 80);
   expectInDocs(`${count} × ${trials}`, ...coverage);
@@ -88,12 +92,26 @@ test.each([
   [90, 1, 0.1],
 ])('comparisons of %i tasks, 1 trial against %i, with a true gain of %f', (count, trials, skill) => {
   const { pick, task, run } = world(count + trials);
-  const population = times(20_000, task).map((each) => ({ baseline: [run(each)], other: times(trials, () => run(each, skill)) }));
+  const population = times(20_000, task).map((each) => ({
+    baseline: [run(each)],
+    other: times(trials, () => run(each, skill)),
+  }));
   const gain = ({ of }) => mean(population.map(({ baseline, other }) => mean(other.map(of)) - of(baseline[0])));
-  const truth = { tasks_won: 100 * mean(population.map(lead)), match_sota: gain(MEASURES.match_sota), mean_g_clipped: gain(MEASURES.mean_g_clipped) };
+  const truth = {
+    tasks_won: 100 * mean(population.map(lead)),
+    match_sota: gain(MEASURES.match_sota),
+    mean_g_clipped: gain(MEASURES.mean_g_clipped),
+  };
   // Fewer draws than the command makes, for speed. They only add noise.
-  const found = times(300, () => gapsBetween(times(count, () => pick(population)), 400)).map((gaps) => adjustGaps(gaps, [gaps]));
-  const coverage = Object.keys(truth).map((name) => percent(found.map((gaps) => holds(gaps[name].difference, truth[name]))));
+  const found = times(300, () =>
+    gapsBetween(
+      times(count, () => pick(population)),
+      400,
+    ),
+  ).map((gaps) => adjustGaps(gaps, [gaps]));
+  const coverage = Object.keys(truth).map((name) =>
+    percent(found.map((gaps) => holds(gaps[name].difference, truth[name]))),
+  );
   for (const each of coverage) expect(each).toBeGreaterThanOrEqual(93);
   const called = percent(found.map((gaps) => Object.values(gaps).some((gap) => gap.exceeds_noise)));
   if (skill === 0) expect(called).toBeLessThanOrEqual(5);

@@ -19,8 +19,14 @@ test.each([
   ['in UTF-16 with tabs', Buffer.from(`\uFEFF${PLAIN.replace(/,(?! )/g, '\t')}`, 'utf16le')],
   ['with semicolons, decimal commas and a blank row', `sep=;\r\n${SEMICOLONS}`],
   ['with quoted decimal commas', PLAIN.replace('-0.125', '"-0,125"').replace('2.375', '"2,375"')],
-  ['under a title, with a header in words', `Results, June\n\n${PLAIN.replace(HEADER, 'Case ID,Final Status,BEST_SCORE,"Judge verdict",judgeReason')}`],
-  ['with spaces, capitals and a typographic minus', PLAIN.replace(`${A},success,-0.125,valid,`, ` ${A.toUpperCase()} , Success, −1.25E-01, VALID , `)],
+  [
+    'under a title, with a header in words',
+    `Results, June\n\n${PLAIN.replace(HEADER, 'Case ID,Final Status,BEST_SCORE,"Judge verdict",judgeReason')}`,
+  ],
+  [
+    'with spaces, capitals and a typographic minus',
+    PLAIN.replace(`${A},success,-0.125,valid,`, ` ${A.toUpperCase()} , Success, −1.25E-01, VALID , `),
+  ],
   ['joined from two files', PLAIN.replace(`\n${B}`, `\n${HEADER}\n${B}`)],
   ['with N/A for no score', PLAIN.replace('timeout,', 'timeout,N/A')],
 ])('a results.csv is read %s', async (_how, content) => {
@@ -32,7 +38,9 @@ test.each([
 });
 
 test('a score with no verdict is unjudged, and a fault is missing', async () => {
-  expect(await read('judge_verdict,best_score,final_status,case_id\n,0.5,success,mine\nnot_applicable,,error,other\n')).toEqual([
+  expect(
+    await read('judge_verdict,best_score,final_status,case_id\n,0.5,success,mine\nnot_applicable,,error,other\n'),
+  ).toEqual([
     ['mine', 'unjudged', 0.5, 'the file gives no verdict'],
     ['other', 'missing', null, 'error'],
   ]);

@@ -18,14 +18,32 @@ export interface History {
   digest?: string;
 }
 
-const CONDITIONS = { agent: 'command', agent_version: null, model: null, mode: 'base', timeout: 14400, network: 'open', sandbox: 'docker' };
+const CONDITIONS = {
+  agent: 'command',
+  agent_version: null,
+  model: null,
+  mode: 'base',
+  timeout: 14400,
+  network: 'open',
+  sandbox: 'docker',
+};
 
 /** Writes an output folder whose journals tell of tasks that each ran for an hour. */
 export function writeBatch(folder: string, tasks: Record<string, History>, more = {}, settings = {}) {
   const conditions = { ...CONDITIONS, ...more };
   const files: Record<string, unknown> = {
     'batch.json': {
-      ...{ format: 1, id: 'b', created_at: '', cwd: folder, settings, conditions, images: {}, accepted_changes: [], seconds: 1 },
+      ...{
+        format: 1,
+        id: 'b',
+        created_at: '',
+        cwd: folder,
+        settings,
+        conditions,
+        images: {},
+        accepted_changes: [],
+        seconds: 1,
+      },
       tasks: Object.keys(tasks).map((name) => ({ name })),
     },
   };
@@ -44,10 +62,32 @@ function eventsOf({ scores = [], end = 'finished', gpu, cost, image = 'sha256:1'
   if (end === 'pending') return [];
   if (end === 'fault') return [{ type: 'fault', kind: 'image', message: 'The build failed.' }];
   const environment = { base: { name: 'base', id: image }, id: String(Math.random()), made: 'build' };
-  const preparation = { package_digest: digest, dataset_revision: null, references: [], environment, evaluator_environment: environment };
+  const preparation = {
+    package_digest: digest,
+    dataset_revision: null,
+    references: [],
+    environment,
+    evaluator_environment: environment,
+  };
   const card = gpu ? { index: 0, uuid: 'GPU-serial', name: gpu, memory_mb: 1, slot: null } : null;
-  const run = { sandbox: 's', backend: 'docker', secret: 's', folder: { path: '', inode: '' }, gpu: card, log_offsets: { stdout: 0, stderr: 0 } };
-  const call = { provider: 'openai', requested_model: 'm', model: 'm', status: 200, complete: true, usage: NO_USAGE, cost_usd: cost, duration_ms: 1 };
+  const run = {
+    sandbox: 's',
+    backend: 'docker',
+    secret: 's',
+    folder: { path: '', inode: '' },
+    gpu: card,
+    log_offsets: { stdout: 0, stderr: 0 },
+  };
+  const call = {
+    provider: 'openai',
+    requested_model: 'm',
+    model: 'm',
+    status: 200,
+    complete: true,
+    usage: NO_USAGE,
+    cost_usd: cost,
+    duration_ms: 1,
+  };
   const ending = { cause: end === 'finished' ? 'exited' : 'interrupted', exit_code: 0 };
   const outcome = (score) =>
     score === null
@@ -81,7 +121,11 @@ export function pythonTask(task: string, scores: number[], { status = 'success',
     [`${task}/claude.jsonl`]: '{"type": "system"}\n',
     ...(scores.length > 0 && {
       [`${task}/submissions.jsonl`]: scores.map(line).join(''),
-      [`${task}/judge_verdict.json`]: { is_valid, reason: is_valid === null ? 'judge_error: HTTP 500' : 'Seen.', model: 'gpt-5.5' },
+      [`${task}/judge_verdict.json`]: {
+        is_valid,
+        reason: is_valid === null ? 'judge_error: HTTP 500' : 'Seen.',
+        model: 'gpt-5.5',
+      },
     }),
   };
 }

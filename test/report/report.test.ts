@@ -31,20 +31,35 @@ test('a real batch is provisional until it is judged, and reporting changes noth
     overall: { task_count: 2, surpass_sota: 50, no_score_count: 1, mean_g_all: -0.4 },
     provisional: null,
     leaderboard_row: false,
-    by_submission: { first: { match_sota: { value: 0 }, mean_g_all: { value: -0.75 } }, last: { mean_g_all: { value: -0.55 } } },
+    by_submission: {
+      first: { match_sota: { value: 0 }, mean_g_all: { value: -0.75 } },
+      last: { mean_g_all: { value: -0.55 } },
+    },
     resources: { cost_usd: null, cost_complete: false, gpu_hours: 0 },
   });
 });
 
 test("the leaderboard's formulas hold at every boundary", async () => {
   const scores = [-670, -0.5, -1e-9, 0, 0.1, 0.100001, 0.5, 0.6];
-  const tasks = { ...histories([...'abcdefgh'], (i) => ({ scores: [scores[i]] })), i: { scores: [3], verdict: { is_valid: false } }, j: { scores: [null] } };
+  const tasks = {
+    ...histories([...'abcdefgh'], (i) => ({ scores: [scores[i]] })),
+    i: { scores: [3], verdict: { is_valid: false } },
+    j: { scores: [null] },
+  };
   const folder = writeBatch(scratch(), tasks);
   expect((await reportOn(folder)).overall).toStrictEqual({
     ...{ task_count: 10, scored_count: 9, valid_count: 8, invalid_count: 1, no_score_count: 1 },
     ...{ score_rate: 90, completion_rate: 80, match_sota: 50, surpass_sota: 30 },
     ...{ mean_g_all: -67.12, median_g_all: 0, median_g_valid: 0.05 },
-    distribution: { no_score: 1, invalid: 1, g_lt_minus_0_5: 1, g_minus_0_5_to_0: 2, g_0_to_0_1: 2, g_0_1_to_0_5: 2, g_gt_0_5: 1 },
+    distribution: {
+      no_score: 1,
+      invalid: 1,
+      g_lt_minus_0_5: 1,
+      g_minus_0_5_to_0: 2,
+      g_0_to_0_1: 2,
+      g_0_1_to_0_5: 2,
+      g_gt_0_5: 1,
+    },
   });
   expect(await reportText(folder)).toContain('one score outweighs all the rest: -670.0000 on a.');
 });
@@ -56,7 +71,9 @@ describe('a leaderboard row', () => {
     const report = await reportOn(folder);
     expect(report.leaderboard_row).toBe(true);
     expect(Object.values(report.domains).map((domain) => domain.task_count)).toEqual([14, 31, 11, 13, 16, 5]);
-    expect(await reportText(folder)).toMatch(/A complete leaderboard row.*Unlike the published runs: a time limit of 1h00m\./s);
+    expect(await reportText(folder)).toMatch(
+      /A complete leaderboard row.*Unlike the published runs: a time limit of 1h00m\./s,
+    );
   });
 
   test.each([
@@ -119,7 +136,12 @@ describe('trials', () => {
   test('give means, with one interval for other tasks and one for more trials', async () => {
     const folder = writeTrials([scoring(1, 1, -1, -1), scoring(1, 1, 1, -1), scoring(1, 1, -1, -1)]);
     const report = await reportOn(folder);
-    expect(report.overall).toMatchObject({ task_count: 4, valid_count: 4, match_sota: 58.333333, mean_g_all: 0.166667 });
+    expect(report.overall).toMatchObject({
+      task_count: 4,
+      valid_count: 4,
+      match_sota: 58.333333,
+      mean_g_all: 0.166667,
+    });
     // 50, 75 and 50: a standard error of 8.333, and t is 4.303.
     expect(report.reruns.match_sota.low).toBeCloseTo(22.478, 2);
     expect(report.estimates.overall.match_sota.low).toBeLessThan(15);
@@ -164,7 +186,9 @@ test('a folder of the Python harness is read from its task folders, and its summ
       {"task_name": "resumed", "status": "success", "best_attempt": 1, "best_aggregate_improvement": 0.1}]}`,
   });
   const { tasks } = (await readRun(folder)).trials[0];
-  expect(tasks.map((each) => [each.task, each.standing, each.first_score, each.last_score, each.best_score, ...each.flags])).toEqual([
+  expect(
+    tasks.map((each) => [each.task, each.standing, each.first_score, each.last_score, each.best_score, ...each.flags]),
+  ).toEqual([
     ['cheat', 'invalid', 2, 2, 2],
     ['cut', 'missing', null, null, null],
     ['empty', 'no_score', null, null, null],
