@@ -1,7 +1,7 @@
 // Runs the tests, after setting up what they need. Further arguments go to vitest.
 //
-// With --full it also starts a private Docker engine and installs the three agent CLIs, and no test may be skipped.
-// That takes root and Debian. NATUREBENCH_TEST_RIG names a folder in which all of this is kept for the next run.
+// With --full it also starts a private Docker engine and installs the three agent CLIs, and no test may be skipped, but
+// for one that reads data from outside the repository. That takes root and Debian. NATUREBENCH_TEST_RIG names a folder in which all of this is kept for the next run.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -56,9 +56,10 @@ run('node_modules/.bin/vitest', ['run', ...reporters, ...vitestArguments], { env
 
 const filtered = vitestArguments.some((word) => word === '-t' || word.startsWith('--testNamePattern'));
 const tests = JSON.parse(readFileSync(report, 'utf8')).testResults.flatMap((file) => file.assertionResults);
-const skipped = filtered ? [] : tests.filter((test) => test.status !== 'passed');
-if (skipped.length > 0) {
-  const why = full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up';
-  console.log(`${why}:\n${skipped.map((test) => `  ${test.fullName}`).join('\n')}`);
-}
-process.exit(full && skipped.length > 0 ? 1 : 0);
+const skipped = filtered ? [] : tests.filter((test) => test.status !== 'passed').map((test) => test.fullName);
+const lacksData = (name) => name.startsWith('outside data:');
+const name = (why, names) => names.length > 0 && console.log([`${why}:`, ...names].join('\n  '));
+const lackRig = skipped.filter((each) => !lacksData(each));
+name(full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up', lackRig);
+name('Skipped, since they read data that is not ours to ship', skipped.filter(lacksData));
+process.exit(full && lackRig.length > 0 ? 1 : 0);

@@ -13,7 +13,8 @@ import type { Site } from './task/site.js';
 
 /** What a front end hears of a batch. */
 export type BatchEvent =
-  | { type: 'notice' | 'warning'; message: string }
+  /** `ofCheck` marks what the check before the batch has to say. */
+  | { type: 'notice' | 'warning'; message: string; ofCheck?: true }
   | { type: 'started'; outDir: string; states: TaskState[] }
   | { type: 'task'; event: TaskEvent; state: TaskState }
   /** Passing detail of a task's phase, which is not on record. */

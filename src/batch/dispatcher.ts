@@ -1,6 +1,7 @@
 import type { GpuLease, GpuNeed, GpuPool } from '../gpu/pool.js';
 import { onAbort } from '../support/async.js';
 import { Fault } from '../support/errors.js';
+import type { Workers } from './workers.js';
 
 /** For cards that other processes hold. A card that one of our own tasks gives back is handed on at once. */
 const POLL_MS = 400;
@@ -28,8 +29,6 @@ interface Waiter extends SeatRequest {
 /** Seats prepared tasks in list order. One that has to wait for a large card holds up none that could use a small one. */
 export class Dispatcher {
   private waiting: Waiter[] = [];
-  private seated = 0;
-  private seatedWithoutGpu = 0;
   private round?: Promise<void>;
   private again = false;
   private timer?: NodeJS.Timeout;
@@ -37,7 +36,10 @@ export class Dispatcher {
   constructor(
     private readonly pool: GpuPool,
     private readonly limits: { workers: number; cpuWorkers: number },
-  ) {}
+    private readonly workers: Workers,
+  ) {
+    workers.onFreed(() => this.dispatch());
+  }
 
   /** Rejects with a Fault if no card can ever serve the task. */
   take(request: SeatRequest, signal: AbortSignal): Promise<Seat> {
@@ -52,16 +54,11 @@ export class Dispatcher {
 
   /** A seat for a sandbox that is running already, whether or not there is room. */
   occupy(lease: GpuLease | undefined): Seat {
-    const count = (step: number): void => {
-      this.seated += step;
-      if (!lease) this.seatedWithoutGpu += step;
-    };
-    count(1);
+    const free = this.workers.take(lease !== undefined);
     let released: Promise<void> | undefined;
     const release = async (): Promise<void> => {
       await lease?.release();
-      count(-1);
-      this.dispatch();
+      free();
     };
     return { lease, release: () => (released ??= release()) };
   }
@@ -88,7 +85,10 @@ export class Dispatcher {
     const unmet = new Set<string>();
     for (const waiter of this.waiting) {
       const { need } = waiter;
-      if (this.seated >= this.limits.workers || (!need && this.seatedWithoutGpu >= this.limits.cpuWorkers)) {
+      if (
+        this.workers.busy >= this.limits.workers ||
+        (!need && this.workers.busyWithoutGpu >= this.limits.cpuWorkers)
+      ) {
         waiter.onWaiting('for a worker');
         continue;
       }

@@ -6,9 +6,15 @@ import type { Env } from '../support/env.js';
 import { requireBatchFile } from './folder/batch-file.js';
 import { lockBatch, ownerLabel } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
+import { batchFoldersIn } from './folder/trials.js';
 import { LiveFolder, tidyLiveRoots } from './task/live-folder.js';
 import { recoverRun } from './task/recover.js';
 import { Site } from './task/site.js';
+
+interface Also {
+  sandboxes?: boolean;
+  snapshots?: boolean;
+}
 
 export interface Tidied {
   runsEnded: number;
@@ -17,15 +23,17 @@ export interface Tidied {
 }
 
 /**
- * For a batch with no harness at work: ends the runs that a dead one left, and puts workspaces back in their task
+ * For a batch, or trials, with no harness at work: ends the runs that a dead one left, and puts workspaces back in their task
  * folders. `sandboxes` also removes what is kept of interrupted tasks' sandboxes, and `snapshots` the outputs of all
  * but each task's best and latest attempts. The batch stays resumable.
  */
-export async function tidyBatch(
-  folder: string,
-  env: Env,
-  also: { sandboxes?: boolean; snapshots?: boolean },
-): Promise<Tidied> {
+export async function tidyBatches(folder: string, env: Env, also: Also): Promise<Tidied> {
+  const tidied: Tidied = { runsEnded: 0, sandboxesRemoved: 0, snapshotFilesRemoved: 0 };
+  for (const batch of await batchFoldersIn(folder)) await tidyBatch(batch, env, also, tidied);
+  return tidied;
+}
+
+async function tidyBatch(folder: string, env: Env, also: Also, tidied: Tidied): Promise<void> {
   await requireBatchFile(folder);
   const outDir = await realpath(folder);
   const lock = await lockBatch(outDir);
@@ -38,7 +46,6 @@ export async function tidyBatch(
       typeof agent === 'string' && !agentCommand
         ? await loadAgent(agent, batch.cwd, env).catch(() => undefined)
         : undefined;
-    const tidied: Tidied = { runsEnded: 0, sandboxesRemoved: 0, snapshotFilesRemoved: 0 };
 
     for (const { name } of batch.tasks) await record.openJournal(name);
     for (const journal of record.journals.values()) {
@@ -60,7 +67,6 @@ export async function tidyBatch(
     }
     await tidyLiveRoots(record.journals.values());
     await record.close();
-    return tidied;
   } finally {
     await lock.release();
   }

@@ -18,6 +18,7 @@ import { recoverRun } from './task/recover.js';
 /** They belong to one command, not to the batch. */
 const UNSTORED: readonly SettingName[] = [
   'tasks',
+  'limit',
   'outDir',
   'resumeTasks',
   'resumeTaskFile',

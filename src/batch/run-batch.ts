@@ -20,6 +20,7 @@ import { TaskDriver } from './task/driver.js';
 import { tidyLiveRoots } from './task/live-folder.js';
 import { batchBudgetStop } from './task/metering.js';
 import { Site } from './task/site.js';
+import { Workers } from './workers.js';
 
 export interface BatchResult {
   outDir: string;
@@ -33,6 +34,8 @@ export interface Watcher {
   /** Interrupts the batch, resumably. */
   signal?: AbortSignal;
   onEvent(event: BatchEvent): void;
+  /** The batch will start no more agents. */
+  onHalt?(): void;
 }
 
 /** The check before anything is spent. Throws a UsageError with every problem. */
@@ -43,15 +46,16 @@ export async function admit(plan: Plan, { signal, onEvent }: Watcher): Promise<A
   try {
     const judge = await checkJudge(plan);
     const checked = await checkBatch(plan, signal);
-    if (checked.notice && tasksToRun(plan).length > 0) onEvent({ type: 'notice', message: checked.notice });
+    if (checked.notice && tasksToRun(plan).length > 0)
+      onEvent({ type: 'notice', message: checked.notice, ofCheck: true });
     return { ...checked, judge };
   } finally {
-    for (const message of plan.warnings) onEvent({ type: 'warning', message });
+    for (const message of plan.warnings) onEvent({ type: 'warning', message, ofCheck: true });
   }
 }
 
 /** Checks a plan and carries it out. */
-export async function executePlan(given: Plan, watcher: Watcher): Promise<BatchResult> {
+export async function executePlan(given: Plan, watcher: Watcher, workers = new Workers()): Promise<BatchResult> {
   const checked = await admit(given, watcher);
   await mkdir(given.outDir, { recursive: true });
   const plan = { ...given, outDir: await realpath(given.outDir) };
@@ -65,7 +69,7 @@ export async function executePlan(given: Plan, watcher: Watcher): Promise<BatchR
     if (JSON.stringify(await readBatchFile(plan.outDir)) !== JSON.stringify(plan.existing)) {
       throw new UsageError(`Another command changed ${plan.outDir} just now.`, 'Run this one again.');
     }
-    const batch = await assemble(plan, checked, watcher, cleanups);
+    const batch = await assemble(plan, checked, watcher, workers, cleanups);
     const judging = new BatchJudging(batch);
     await runTasks(batch, judging);
     const summary = batch.record.summary();
@@ -81,6 +85,7 @@ async function assemble(
   plan: Plan,
   checked: Admitted,
   watcher: Watcher,
+  workers: Workers,
   cleanups: (() => unknown)[],
 ): Promise<BatchContext> {
   const { settings, env, outDir } = plan;
@@ -93,7 +98,10 @@ async function assemble(
   const warn = (message: string): void => emit({ type: 'warning', message });
 
   const control = new BatchControl(outDir, warn);
-  cleanups.push(() => control.close());
+  cleanups.push(
+    () => control.close(),
+    onAbort(control.signal, () => watcher.onHalt?.()),
+  );
   if (watcher.signal) cleanups.push(onAbort(watcher.signal, () => control.halt({ cause: 'interrupted' })));
 
   const { exclusive, shared } = checked.gpus;
@@ -119,10 +127,14 @@ async function assemble(
     record,
     control,
     pool,
-    dispatcher: new Dispatcher(pool, {
-      workers: settings.maxWorkers ?? Number.POSITIVE_INFINITY,
-      cpuWorkers: cpuWorkers(settings),
-    }),
+    dispatcher: new Dispatcher(
+      pool,
+      {
+        workers: settings.maxWorkers ?? Number.POSITIVE_INFINITY,
+        cpuWorkers: cpuWorkers(settings),
+      },
+      workers,
+    ),
     lanes: new Lanes(settings, checked.gpus, needs),
     limits: evaluationLimits(settings, env),
     emit,

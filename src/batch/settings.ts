@@ -22,7 +22,6 @@ const settingsSchema = z.strictObject({
   dataDir: text.default('./data/naturebench_data'),
   skipDownload: off,
   limit: whole.optional().transform((value) => value || undefined),
-  trials: orDefault(whole, 1),
   outDir: text.optional(),
 
   agent: text.optional(),

@@ -29,7 +29,7 @@ interface Where {
 }
 
 /** Names that the batch uses for itself in the output folder. */
-const RESERVED = /^(\.|batch\.|run_summary\.json|harness\.log|console\.log)/;
+const RESERVED = /^(\.|batch\.|run_summary\.json|harness\.log|console\.log|report\.html|trials\.json|rescores$)/;
 
 const LONGEST_NAME_BYTES = 255;
 /** A file that is no list at all would otherwise fill the screen. */

@@ -4,17 +4,17 @@ import { describe, expect, test } from 'vitest';
 import { reportText } from '../../src/cli/commands/report.js';
 import { readRun } from '../../src/report/read/read-run.js';
 import { buildReport } from '../../src/report/report.js';
-import { exits, lab } from '../support/lab.js';
+import { exits } from '../support/lab.js';
 import { scratch, writeTree } from '../support/scratch.js';
-import { judgeBatch } from '../support/stand-in-judge.js';
+import { judgeLab, says } from '../judge/fixtures.js';
 import { CASES, histories, pythonTask, writeBatch } from './fixtures.js';
 
 const reportOn = async (path: string) => buildReport(await readRun(path));
 
 test('a real batch is provisional until it is judged, and reporting changes nothing in it', async () => {
-  const bench = lab();
+  const { bench } = await judgeLab(() => says(true));
   for (const name of ['a', 'b']) bench.task(name);
-  await exits(0, bench.run(bench.shell('[ $TASK = b ] || { submit 5; submit 12; submit 9; }')));
+  await exits(0, bench.run(bench.shell('[ $TASK = b ] || { submit 5; submit 12; submit 9; }', '--skip-judge')));
   const before = readdirSync(bench.out, { recursive: true });
   const { stdout } = await exits(0, bench.run(['report', 'out']));
   expect(stdout).toMatch(/^a +unjudged +\(-0\.5000\) +\(-0\.1000\) +\(\+0\.2000\) +3$/m);
@@ -23,7 +23,7 @@ test('a real batch is provisional until it is judged, and reporting changes noth
   expect(stdout).toMatch(/Provisional +95% interval +Strict\nSurpass-SOTA +50\.00% +1\.3 to 98\.7 +0\.00%/);
   expect(readdirSync(bench.out, { recursive: true })).toEqual(before);
 
-  await judgeBatch(bench.out);
+  await exits(0, bench.run(['judge', 'out']));
   const report = JSON.parse((await exits(0, bench.run(['report', 'out', '--json']))).stdout);
   expect(report).toEqual(await reportOn(bench.out));
   expect(report).toMatchObject({
@@ -126,9 +126,10 @@ test('a cost that is known in part is a lower bound', async () => {
 });
 
 describe('trials', () => {
-  const writeTrials = (trials, settings = {}) => {
+  const writeTrials = (trials, count = trials.length) => {
     const folder = scratch();
-    for (const [index, tasks] of trials.entries()) writeBatch(join(folder, `trial-${index + 1}`), tasks, {}, settings);
+    for (const [index, tasks] of trials.entries()) writeBatch(join(folder, `trial-${index + 1}`), tasks);
+    writeTree(folder, { 'trials.json': { format: 1, trials: count } });
     return folder;
   };
   const scoring = (...scores) => histories([...'abcd'], (index) => ({ scores: [scores[index]] }));
@@ -157,7 +158,7 @@ describe('trials', () => {
 
   test('that are unfinished, deleted or not begun are missing', async () => {
     const partial = { ...scoring(-1, 1, 1, 1), b: { end: 'fault' } };
-    const folder = writeTrials([scoring(1, 1, 1, 1), {}, partial], { trials: 4 });
+    const folder = writeTrials([scoring(1, 1, 1, 1), {}, partial], 4);
     rmSync(join(folder, 'trial-2'), { recursive: true });
     const report = await reportOn(folder);
     expect(report).toMatchObject({ provisional: { overall: { match_sota: { value: 87.5 } } }, reruns: null });

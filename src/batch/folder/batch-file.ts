@@ -7,6 +7,7 @@ import { UsageError } from '../../support/errors.js';
 import { isFolder, unlessMissing, writeJsonAtomic } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';
 import { parseWith } from '../../support/parse.js';
+import { batchFoldersIn } from './trials.js';
 
 const batchSchema = z.object({
   format: z.number(),
@@ -41,6 +42,8 @@ export async function readBatchFile(outDir: string): Promise<BatchFile | undefin
 export async function requireBatchFile(outDir: string): Promise<BatchFile> {
   const batch = await readBatchFile(outDir);
   if (batch) return batch;
+  const [trial] = await batchFoldersIn(outDir);
+  if (trial !== outDir) throw new UsageError(`${outDir} holds trials.`, `Give one of them, such as ${trial}.`);
   const why = (await isFolder(outDir)) ? 'it has no batch.json' : 'there is no such folder';
   throw new UsageError(`${outDir} is not an output folder of this harness: ${why}.`);
 }

@@ -1,22 +1,45 @@
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { FORMAT_VERSION } from '../../journal/events.js';
 import { refuseNewerFormat } from '../../journal/read.js';
-import { exists, writeJsonAtomic } from '../../support/files.js';
+import { exists, unlessMissing, writeJsonAtomic } from '../../support/files.js';
 import { parseWith, readUserJson } from '../../support/parse.js';
 
-const trialsSchema = z.object({ format: z.number(), trials: z.number().int().min(1) });
+export const MOST_TRIALS = 999;
 
+const trialsSchema = z.object({ format: z.number(), trials: z.number().int().min(1).max(MOST_TRIALS) });
 const trialsPath = (folder: string): string => join(folder, 'trials.json');
+
+export interface Trials {
+  /** How many the folder is meant to hold. */
+  count: number;
+  /** The numbers of those that have begun, in order. */
+  begun: number[];
+}
 
 export function trialFolder(folder: string, trial: number): string {
   return join(folder, `trial-${trial}`);
 }
 
-/** How many trials a folder is meant to hold. Undefined for any other folder. */
-export async function readTrialCount(folder: string): Promise<number | undefined> {
-  const path = trialsPath(folder);
-  if (!(await exists(path))) return undefined;
+export function isBatchFolder(folder: string): Promise<boolean> {
+  return exists(join(folder, 'batch.json'));
+}
+
+/** Undefined for a folder that holds no trials. One that was put together by hand needs no `trials.json`. */
+export async function readTrials(folder: string): Promise<Trials | undefined> {
+  if (await isBatchFolder(folder)) return undefined;
+  const begun: number[] = [];
+  for (const name of (await unlessMissing(readdir(folder))) ?? []) {
+    const number = Number(/^trial-([1-9]\d{0,2})$/.exec(name)?.[1]);
+    if (number && (await isBatchFolder(join(folder, name)))) begun.push(number);
+  }
+  const count = Math.max(await storedCount(trialsPath(folder)), ...begun);
+  return count > 0 ? { count, begun: begun.sort((a, b) => a - b) } : undefined;
+}
+
+async function storedCount(path: string): Promise<number> {
+  if (!(await exists(path))) return 0;
   const json = await readUserJson(path);
   refuseNewerFormat((json as { format?: unknown } | null)?.format, path);
   return parseWith(trialsSchema, json, path).trials;
@@ -27,11 +50,7 @@ export function writeTrialCount(folder: string, trials: number): Promise<void> {
 }
 
 /** The trials that have begun, in a folder of trials. Any other folder stands for itself. */
-export async function batchFoldersIn(folder: string): Promise<string[]> {
-  const begun: string[] = [];
-  const count = (await readTrialCount(folder)) ?? 0;
-  for (let trial = 1; trial <= count; trial += 1) {
-    if (await exists(join(trialFolder(folder, trial), 'batch.json'))) begun.push(trialFolder(folder, trial));
-  }
-  return begun.length > 0 ? begun : [folder];
+export async function batchFoldersIn(folder: string): Promise<[string, ...string[]]> {
+  const [first = folder, ...rest] = ((await readTrials(folder))?.begun ?? []).map((each) => trialFolder(folder, each));
+  return [first, ...rest];
 }

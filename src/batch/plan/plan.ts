@@ -7,6 +7,7 @@ import { slug } from '../../support/paths.js';
 import { Problems } from '../../support/problems.js';
 import { CATALOGUE, type Group } from '../../tasks/catalogue.js';
 import type { Dataset } from '../../tasks/download/dataset.js';
+import { sampleOf } from '../../tasks/sample.js';
 import { type Selection, selectTasks } from '../../tasks/select.js';
 import { readTaskList } from '../../tasks/task-list.js';
 import { type BatchFile, readBatchFile } from '../folder/batch-file.js';
@@ -32,6 +33,7 @@ export interface PlannedTask extends TaskAction {
 /** What a command would do. Making it needs no network, key or engine, and writes nothing. */
 export interface Plan extends Host {
   settings: Settings;
+  selection: Selection;
   outDir: string;
   /** The batch that is in the output folder already. */
   existing?: BatchFile;
@@ -66,7 +68,9 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   const existing = await readBatchFile(outDir);
   const dataset = datasetOf(settings, host.env);
   const tasks: PlannedTask[] = [];
-  for (const task of await actionsFor(chosen.tasks, outDir, settings, problems, (text) => warnings.push(text))) {
+  for (const task of await actionsFor(sampleOf(chosen.tasks, settings.limit), outDir, settings, problems, (text) =>
+    warnings.push(text),
+  )) {
     const planned: PlannedTask = { ...task, download: false, group: CATALOGUE.get(task.ref.name)?.group };
     tasks.push(planned);
     if (task.action === 'keep') continue;
@@ -90,6 +94,7 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   return {
     ...host,
     settings,
+    selection: chosen,
     outDir,
     existing,
     agent,

@@ -1,4 +1,4 @@
-import { tidyBatch } from '../../batch/maintenance.js';
+import { tidyBatches } from '../../batch/maintenance.js';
 import { defaultBackend, openBackend } from '../../sandbox/choose.js';
 import type { Env } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
@@ -16,7 +16,7 @@ export async function clean(outDir: string | undefined, flags: CleanFlags, env: 
   const sandboxes = flags.sandboxes || (!flags.snapshots && !flags.images);
   if (sandboxes || flags.snapshots) {
     if (!outDir) throw new UsageError('clean needs an output folder, unless it is only for --images.');
-    const tidied = await tidyBatch(outDir, env, { sandboxes, snapshots: flags.snapshots });
+    const tidied = await tidyBatches(outDir, env, { sandboxes, snapshots: flags.snapshots });
     if (sandboxes) print(`Sandboxes removed: ${tidied.sandboxesRemoved}. Workspaces and scores are kept.`);
     if (flags.snapshots) {
       print(

@@ -3,6 +3,7 @@ import { type Host, selectionOf } from '../../batch/plan/plan.js';
 import { fetchPackage } from '../../batch/task/fetch.js';
 import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
+import { sampleOf } from '../../tasks/sample.js';
 import { packagesFolder } from '../../tasks/select.js';
 import { inert, print, printError } from '../display/text.js';
 import { EXIT, watchInterrupts } from '../exit.js';
@@ -12,7 +13,7 @@ const PROGRESS_MS = 5000;
 
 /** `run --download-only`. */
 export async function download({ settings, dryRun }: Resolved, host: Host): Promise<number> {
-  const { tasks } = await selectionOf(settings, host);
+  const tasks = sampleOf((await selectionOf(settings, host)).tasks, settings.limit);
   const dataset = datasetOf(settings, host.env);
   const signal = watchInterrupts(() => printError('Stopping. The same command goes on from here.'));
   let failed = 0;

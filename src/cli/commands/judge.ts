@@ -4,10 +4,11 @@ import { z } from 'zod';
 import type { BatchFile } from '../../batch/folder/batch-file.js';
 import { viewBatch } from '../../batch/folder/read-batch.js';
 import { refreshSummary } from '../../batch/folder/refresh-summary.js';
+import { batchFoldersIn } from '../../batch/folder/trials.js';
 import type { Host } from '../../batch/plan/plan.js';
 import { parseSettings, type Settings } from '../../batch/settings.js';
 import { awaitsVerdict, describeVerdict, Judge, type JudgeOptions, type Judging } from '../../judge/judge.js';
-import { batchFolders, chooseTasks } from '../../judge/selection.js';
+import { chooseTasks } from '../../judge/selection.js';
 import { type JudgeSetup, setUpJudge } from '../../judge/setup.js';
 import { isFile } from '../../support/files.js';
 import { counted } from '../../support/format.js';
@@ -30,7 +31,7 @@ export async function judge(outDir: string, flags: Flags, host: Host): Promise<n
   const votes = parseWith(votesSchema, flags.votes ?? 1, '--votes');
   const model = parseWith(text.optional(), flags.model, '--model');
   const again = flags.again === true;
-  const batches = await batchFolders(outDir);
+  const batches = await batchFoldersIn(outDir);
   const views = await Promise.all(batches.map(async (folder) => ({ folder, ...(await viewBatch(folder)) })));
   const tasks = views.flatMap(({ folder, states }) =>
     states.map((state) => ({ folder: join(folder, state.name), state })),

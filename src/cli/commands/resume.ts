@@ -1,4 +1,5 @@
 import { requireBatchFile } from '../../batch/folder/batch-file.js';
+import { batchFoldersIn } from '../../batch/folder/trials.js';
 import { type Host, makePlan, selectionOf } from '../../batch/plan/plan.js';
 import { resolvePath } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
@@ -9,7 +10,7 @@ import { carryOut } from './run.js';
 export async function resume(folder: string, typed: Typed, host: Host): Promise<number> {
   const outDir = resolvePath(folder, host.cwd, host.env);
   if (typed.flags.outDir) throw new UsageError('resume takes its output folder as an argument, not from --out-dir.');
-  const batch = await requireBatchFile(outDir);
+  const batch = await requireBatchFile((await batchFoldersIn(outDir))[0]);
   const resolved = await resolveOptions(typed, host, batch.settings);
   const settings = { ...resolved.settings, outDir };
   const selection = resolved.given.has('tasks') ? await selectionOf(settings, host) : { tasks: batch.tasks, label: '' };

@@ -1,5 +1,7 @@
+import { basename } from 'node:path';
 import { type Host, makePlan, type Plan } from '../../batch/plan/plan.js';
-import type { BatchResult } from '../../batch/run-batch.js';
+import { planTrials, type TrialsPlan } from '../../batch/plan/trials.js';
+import type { BatchResult, Watcher } from '../../batch/run-batch.js';
 import { shellQuote } from '../../support/paths.js';
 import { describePlan } from '../display/plan.js';
 import { ProgressDisplay } from '../display/progress.js';
@@ -15,49 +17,65 @@ export async function run(typed: Typed, host: Host): Promise<number> {
   return carryOut(await makePlan(resolved.settings, host), resolved);
 }
 
-export async function carryOut(plan: Plan, { dryRun, detach: inBackground }: Resolved): Promise<number> {
-  if (dryRun) {
-    for (const warning of plan.warnings) printError(`warning: ${inert(warning)}`);
-    for (const { message } of plan.agentProblems.all)
-      printError(`warning: a real run would be refused: ${inert(message)}`);
-    plan.problems.throwAny();
-    print(describePlan(plan));
-    return EXIT.ok;
-  }
-  const { admit, executePlan } = await import('../../batch/run-batch.js');
+export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> {
+  const trials = await planTrials(plan, resolved.trials);
+  if (resolved.dryRun) return showPlan(trials ? await trials.planOf(1) : plan, trials);
+
+  const [{ admit, executePlan }, { admitTrials, executeTrials }] = await Promise.all([
+    import('../../batch/run-batch.js'),
+    import('../../batch/run-trials.js'),
+  ]);
   const display = new ProgressDisplay();
-  if (inBackground && !isDetached()) {
-    await admit(plan, display);
+  if (resolved.detach && !isDetached()) {
+    await (trials ? admitTrials(trials, display) : admit(plan, display));
     return detach(plan.outDir);
   }
+
   const signal = watchInterrupts(() =>
     display.line(`Stopping. A second Ctrl-C leaves at once. To go on later: ${resumeCommand(plan.outDir)}`),
   );
+  const watcher: Watcher = {
+    signal,
+    onEvent(event) {
+      display.onEvent(event);
+      if (event.type === 'started') announceStart();
+    },
+  };
+  let results: BatchResult[];
   try {
-    const result = await executePlan(plan, {
-      signal,
-      onEvent(event) {
-        display.onEvent(event);
-        if (event.type === 'started') announceStart();
-      },
-    });
-    display.close();
-    return report(result);
+    results = trials ? await executeTrials(trials, watcher) : [await executePlan(plan, watcher)];
   } catch (error) {
-    display.close();
     if (signal.aborted) return EXIT.interrupted;
     throw error;
+  } finally {
+    display.close();
   }
+  await showResults(plan.outDir, results, trials !== undefined);
+  if (results.length === (trials?.count ?? 1) && results.every(({ unfinished }) => unfinished.length === 0))
+    return EXIT.ok;
+  const halt = results.find(({ halted }) => halted?.message)?.halted;
+  if (halt?.message) printError(`\nThe batch was halted. ${inert(halt.message)}`);
+  printError(`\nNothing is lost. To go on, run the same command again, or: ${resumeCommand(plan.outDir)}`);
+  return signal.aborted && !halt ? EXIT.interrupted : EXIT.incomplete;
 }
 
-export function resumeCommand(outDir: string): string {
+function showPlan(plan: Plan, trials: TrialsPlan | undefined): number {
+  for (const warning of plan.warnings) printError(`warning: ${inert(warning)}`);
+  for (const { message } of plan.agentProblems.all)
+    printError(`warning: a real run would be refused: ${inert(message)}`);
+  plan.problems.throwAny();
+  if (trials) print(`${trials.count} trials, in ${shortPath(trials.outDir)}. The first:\n`);
+  print(describePlan(plan));
+  return EXIT.ok;
+}
+
+function resumeCommand(outDir: string): string {
   return `naturebench resume ${shellQuote(shortPath(outDir))}`;
 }
 
-function report({ summary, outDir, unfinished, halted }: BatchResult): number {
-  print(`\n${describeResults(summary)}\nResults: ${shortPath(outDir)}/run_summary.json`);
-  if (unfinished.length === 0) return EXIT.ok;
-  if (halted?.message) printError(`\nThe batch was halted. ${inert(halted.message)}`);
-  printError(`\nNothing is lost. To go on, run the same command again, or: ${resumeCommand(outDir)}`);
-  return halted?.cause === 'interrupted' ? EXIT.interrupted : EXIT.incomplete;
+async function showResults(outDir: string, results: readonly BatchResult[], areTrials: boolean): Promise<void> {
+  for (const result of results)
+    print(`\n${areTrials ? `${basename(result.outDir)}\n` : ''}${describeResults(result.summary)}`);
+  if (areTrials) print(`\nFor means with intervals: naturebench report ${shellQuote(shortPath(outDir))}`);
+  else print(`Results: ${shortPath(outDir)}/run_summary.json`);
 }

@@ -1,4 +1,7 @@
-import { viewBatch } from '../../batch/folder/read-batch.js';
+import { basename } from 'node:path';
+import { lockHolder } from '../../batch/folder/batch-lock.js';
+import { type BatchView, viewBatch } from '../../batch/folder/read-batch.js';
+import { batchFoldersIn, readTrials } from '../../batch/folder/trials.js';
 import { openRun } from '../../journal/state.js';
 import { shellQuote } from '../../support/paths.js';
 import { someOf } from '../../support/problems.js';
@@ -7,22 +10,39 @@ import { print, shortPath } from '../display/text.js';
 import { EXIT } from '../exit.js';
 
 export async function status(outDir: string, json: boolean): Promise<number> {
-  const { summary, holder, states } = await viewBatch(outDir);
-  const phases = new Map(
-    states.flatMap((state) => (holder && state.phase ? [[state.name, state.phase] as const] : [])),
-  );
+  const trials = await readTrials(outDir);
+  const folders = await batchFoldersIn(outDir);
+  const views = await Promise.all(folders.map(viewBatch));
+  const holder = views.find((view) => view.holder)?.holder ?? (trials && (await lockHolder(outDir)));
   if (json) {
-    const results = summary.results.map((result) => ({ ...result, phase: phases.get(result.task_name) ?? null }));
-    print(JSON.stringify({ running: holder !== undefined, harness: holder ?? null, ...summary, results }, null, 2));
+    const harness = { running: holder !== undefined, harness: holder ?? null };
+    const batches = views.map(asJson);
+    const numbered = batches.map((batch, index) => ({ trial: trials?.begun[index], ...batch }));
+    print(JSON.stringify(trials ? { ...harness, trial_count: trials.count, trials: numbered } : batches[0], null, 2));
     return EXIT.ok;
   }
-  print(`${describeResults(summary, phases)}\n`);
+  for (const [index, view] of views.entries())
+    print(`${trials ? `${basename(folders[index] ?? '')}\n` : ''}${describeResults(view.summary, phasesOf(view))}\n`);
+  if (trials) print(`${trials.begun.length} of ${trials.count} trials have begun.`);
   const folder = shellQuote(shortPath(outDir));
-  const orphans = states.filter(openRun).map((state) => state.name);
+  const orphans = views.flatMap(({ states }) => states.filter(openRun).map((state) => state.name));
+  const complete =
+    views.length === (trials?.count ?? 1) && views.every(({ summary }) => summary.coverage.missing.length === 0);
   if (holder) print(`Running as process ${holder.pid} on ${holder.host}.`);
-  else if (summary.coverage.missing.length === 0) print('The batch is complete.');
+  else if (complete) print('The batch is complete.');
   else print(`No harness is running. To go on: naturebench resume ${folder}`);
   if (!holder && orphans.length > 0)
     print(`The sandboxes of ${someOf(orphans)} may still be running. To end them: naturebench stop ${folder}`);
   return EXIT.ok;
+}
+
+function phasesOf({ states, holder }: BatchView): Map<string, string> {
+  return new Map(states.flatMap((state) => (holder && state.phase ? [[state.name, state.phase] as const] : [])));
+}
+
+function asJson(view: BatchView): object {
+  const { summary, holder } = view;
+  const phases = phasesOf(view);
+  const results = summary.results.map((result) => ({ ...result, phase: phases.get(result.task_name) ?? null }));
+  return { running: holder !== undefined, harness: holder ?? null, ...summary, results };
 }

@@ -1,7 +1,8 @@
 import { hostname } from 'node:os';
 import { requireBatchFile } from '../../batch/folder/batch-file.js';
 import { lockHolder } from '../../batch/folder/batch-lock.js';
-import { tidyBatch } from '../../batch/maintenance.js';
+import { batchFoldersIn } from '../../batch/folder/trials.js';
+import { tidyBatches } from '../../batch/maintenance.js';
 import type { Env } from '../../support/env.js';
 import { codeOf, UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
@@ -13,7 +14,7 @@ import { EXIT } from '../exit.js';
 const PATIENCE_MS = 120_000;
 
 export async function stop(outDir: string, env: Env): Promise<number> {
-  await requireBatchFile(outDir);
+  await requireBatchFile((await batchFoldersIn(outDir))[0]);
   const holder = await lockHolder(outDir);
   if (holder) {
     const { pid, host } = holder;
@@ -30,7 +31,7 @@ export async function stop(outDir: string, env: Env): Promise<number> {
       return EXIT.incomplete;
     }
   }
-  const { runsEnded } = await tidyBatch(outDir, env, {});
+  const { runsEnded } = await tidyBatches(outDir, env, {});
   const done = holder
     ? 'Stopped.'
     : runsEnded > 0

@@ -38,7 +38,7 @@ export class ProgressDisplay {
         this.line(
           `${counted(event.states.length, 'task')}${done ? `, ${done} already finished` : ''}, in ${shortPath(event.outDir)}`,
         );
-        if (this.live) this.timer = setInterval(() => this.draw(), REDRAW_MS).unref();
+        if (this.live) this.timer ??= setInterval(() => this.draw(), REDRAW_MS).unref();
         return;
       }
       case 'progress':

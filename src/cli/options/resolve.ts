@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
 import type { z } from 'zod';
+import { MOST_TRIALS } from '../../batch/folder/trials.js';
 import type { Host } from '../../batch/plan/plan.js';
 import { flagName, parseSettings, SETTING_NAMES, type Settings } from '../../batch/settings.js';
 import { resolvePath } from '../../support/env.js';
@@ -22,6 +23,7 @@ export interface Resolved {
   settings: Settings;
   /** The settings that were given, and not defaults. */
   given: ReadonlySet<string>;
+  trials: number | undefined;
   dryRun: boolean;
   downloadOnly: boolean;
   detach: boolean;
@@ -89,6 +91,11 @@ export async function resolveOptions(typed: Typed, host: Host, base?: Record<str
   return {
     settings: parseSettings(values, host, (name) => merged.get(name)?.origin ?? `batch.json: settings.${name}`),
     given: new Set(given.map(([name]) => name)),
+    trials: read(
+      merged,
+      'trials',
+      whole.refine((count) => count >= 1 && count <= MOST_TRIALS, `expected 1 to ${MOST_TRIALS}`),
+    ),
     dryRun: isOn('dryRun'),
     downloadOnly: isOn('downloadOnly'),
     detach: isOn('detach'),

@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { isBatchFolder, readTrials, trialFolder } from '../../batch/folder/trials.js';
 import { UsageError } from '../../support/errors.js';
 import { exists, isFolder } from '../../support/files.js';
 import { someOf } from '../../support/problems.js';
@@ -15,8 +16,8 @@ import { readResultsCsv } from './results-csv.js';
 export async function readRun(path: string): Promise<Run> {
   const single = (source: Run['source'], tasks: TaskRecord[]): Run => ({ path, source, trials: [{ path, tasks }] });
   if (!(await isFolder(path))) return single('csv', await readResultsCsv(path));
-  if (await isBatch(path)) return single('batch', (await readBatchFolder(path)).tasks);
-  const trials = await readTrials(path);
+  if (await isBatchFolder(path)) return single('batch', (await readBatchFolder(path)).tasks);
+  const trials = await readTrialsRun(path);
   if (trials) return trials;
   if ((await exists(join(path, 'journal.jsonl'))) || (await exists(join(path, 'result.json')))) {
     throw new UsageError(`${path} is the folder of one task.`, `Give its batch: ${dirname(path)}`);
@@ -26,33 +27,26 @@ export async function readRun(path: string): Promise<Run> {
   if (await exists(join(path, 'results.csv'))) return single('csv', await readResultsCsv(join(path, 'results.csv')));
 
   const batches: string[] = [];
-  for (const name of await readdir(path)) if (await isBatch(join(path, name))) batches.push(join(path, name));
+  for (const name of await readdir(path)) if (await isBatchFolder(join(path, name))) batches.push(join(path, name));
   throw new UsageError(
     `${path} holds no results.`,
     batches.length > 0 ? `Give one batch: ${someOf(batches)}.` : 'Give the --out-dir of a run, or a results.csv.',
   );
 }
 
-function isBatch(folder: string): Promise<boolean> {
-  return exists(join(folder, 'batch.json'));
-}
-
 /** A trial that was asked for and is not there counts as missing, so that none can drop out unseen. */
-async function readTrials(path: string): Promise<Run | undefined> {
+async function readTrialsRun(path: string): Promise<Run | undefined> {
+  const { count = 0, begun = [] } = (await readTrials(path)) ?? {};
   const found = new Map<number, Map<string, TaskRecord>>();
-  let count = 0;
-  for (const name of await readdir(path)) {
-    const number = Number(/^trial-([1-9]\d{0,3})$/.exec(name)?.[1]);
-    if (!number || !(await isBatch(join(path, name)))) continue;
-    const { view, tasks } = await readBatchFolder(join(path, name));
+  for (const number of begun) {
+    const { tasks } = await readBatchFolder(trialFolder(path, number));
     found.set(number, new Map(tasks.map((record) => [record.task, record])));
-    count = Math.max(count, number, Number(view.batch.settings.trials) || 0);
   }
   if (found.size === 0) return undefined;
   const numbers = Array.from({ length: count }, (_, index) => index + 1);
   const names = [...new Set(numbers.flatMap((number) => [...(found.get(number)?.keys() ?? [])]))];
   const trials = numbers.map((number) => ({
-    path: join(path, `trial-${number}`),
+    path: trialFolder(path, number),
     tasks: names.map((name) => found.get(number)?.get(name) ?? { ...blankRecord(name), reason: 'not started' }),
   }));
   return { path, source: 'trials', trials };
