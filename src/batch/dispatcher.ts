@@ -81,14 +81,16 @@ export class Dispatcher {
     });
   }
 
+  private hasWorker(need: GpuNeed | undefined): boolean {
+    const { busy, busyWithoutGpu } = this.workers;
+    return busy < this.limits.workers && (need !== undefined || busyWithoutGpu < this.limits.cpuWorkers);
+  }
+
   private async seatWaiters(): Promise<void> {
     const unmet = new Set<string>();
     for (const waiter of this.waiting) {
       const { need } = waiter;
-      if (
-        this.workers.busy >= this.limits.workers ||
-        (!need && this.workers.busyWithoutGpu >= this.limits.cpuWorkers)
-      ) {
+      if (!this.hasWorker(need)) {
         waiter.onWaiting('for a worker');
         continue;
       }
@@ -100,7 +102,10 @@ export class Dispatcher {
         if (need && !lease) {
           unmet.add(JSON.stringify(need));
           waiter.onWaiting(this.pool.whyWaiting(need));
-        } else if (this.remove(waiter)) waiter.grant(this.occupy(lease));
+          continue;
+        }
+        // Another trial may have taken the last worker meanwhile.
+        if (this.hasWorker(need) && this.remove(waiter)) waiter.grant(this.occupy(lease));
         else await lease?.release();
       } catch (error) {
         if (this.remove(waiter)) waiter.refuse(error);

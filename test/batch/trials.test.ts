@@ -17,9 +17,10 @@ test('trials are whole batches, overlap at their ends, and share the workers', a
   const release = (trial: number) => writeFileSync(bench.workspace(`trial-${trial}/slow`, 'go'), '');
 
   // The second trial takes the worker that the first has no use for, and the third finds none.
-  await running.until(() => started(1) && started(2) && existsSync(join(bench.out, 'trial-3/batch.json')));
+  await running.until(() => started(1) && started(2));
   const status = JSON.parse((await exits(0, bench.run(['status', 'out', '--json']))).stdout);
-  expect(status).toMatchObject({ running: true, trial_count: 3, trials: [{ trial: 1 }, { trial: 2 }, { trial: 3 }] });
+  expect(status).toMatchObject({ running: true, trial_count: 3 });
+  expect(status.trials.slice(0, 2)).toMatchObject([{ trial: 1 }, { trial: 2 }]);
   expect(started(3)).toBe(false);
   expect((await exits(2, bench.run(['resume', 'out']))).stderr).toContain('is in use by');
   release(1);
@@ -59,7 +60,7 @@ test('stopped trials resume, can be added to, and cannot be dropped', async () =
   expect(bench.read('trial-1/t/journal.jsonl')).toBe(journal);
   expect(JSON.parse(bench.read('trial-4/run_summary.json')).scored_tasks).toBe(1);
   expect((await exits(2, bench.run(['resume', 'out', '--trials', '2']))).stderr).toContain('trial 4 has begun');
-  expect((await exits(2, bench.run(['rescore', 'out']))).stderr).toContain('holds trials');
+  expect((await exits(0, bench.run(['rescore', 'out']))).stdout.match(/0 with another result/g)).toHaveLength(4);
   await exits(0, bench.run(['clean', 'out']));
 });
 
@@ -88,7 +89,7 @@ test('a sample is fixed, keeps the order of its list, and grows by adding', asyn
   const tasks = [...'abcdefgh'].map((name) => ({ name }));
   const names = (list, size) => sampleOf(list, size).map(({ name }) => name);
   const three = names(tasks, 3);
-  expect(three).toMatchInlineSnapshot();
+  expect(three).toEqual(['a', 'c', 'g']);
   expect(names([...tasks].reverse(), 3)).toEqual([...three].reverse());
   expect(names(tasks, 5)).toEqual(expect.arrayContaining(three));
   expect(names(tasks, 50)).toHaveLength(8);

@@ -21,7 +21,7 @@ test('runBatch scores a batch and tells of notices, and readBatch reads it back'
     coverage: { missing: [] },
     results: [{ status: 'success', best_aggregate_improvement: 0.2, total_attempts: 2, conditions: { timeout: 300 } }],
   });
-  expect(messages).toEqual([expect.stringContaining('Using bubblewrap')]);
+  expect(messages).toEqual([expect.stringContaining('Using bubblewrap'), expect.stringContaining('JUDGE_API_KEY')]);
   expect((await readBatch(bench.out)).results).toEqual(summary.results);
 
   // With no agent to compare, doctor has no quarrel with the batch that is there.

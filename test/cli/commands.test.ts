@@ -84,7 +84,7 @@ describe('the check', () => {
     const { stdout, stderr } = await exits(2, bench.run([name, '--tasks', GPU_CASE, 'tasks', ...flags]));
     expect(stderr.split(/^- /m)).toEqual(
       [
-        /^7 problems:\n$/,
+        /^warning: The judge model.*\n7 problems:\n$/,
         /task\.yaml: unknown key imgae.*\n {2}Did you mean image/,
         /No Docker engine answers .* catalogue tasks .*\n {2}Install or start Docker/,
         /--eval-python: .*\n {2}Create it/,
@@ -107,7 +107,7 @@ describe('the check', () => {
   test('with no engine, a plain task falls back to bubblewrap with one line of notice', async () => {
     const { bench } = await machine();
     bench.task('a', { files: { 'environment/Dockerfile.v3': 'FROM naturebench-base:v3\n' } });
-    const { stdout, stderr } = await exits(0, bench.run(['doctor', '--tasks', 'tasks']));
+    const { stdout, stderr } = await exits(0, bench.run(['doctor', '--tasks', 'tasks', '--skip-judge']));
     expect(stderr).toMatch(/^No Docker engine answers .* Using bubblewrap.*\n$/);
     expect(stdout).toMatch(/^Sandbox +bubblewrap\n.*Evaluators +1 tried\n\nNo problems found for 1 task/s);
   });
@@ -118,7 +118,10 @@ describe('the check', () => {
   ])('with no engine, %s does not fall back', async (name, files, why) => {
     const { bench } = await machine();
     bench.task(name, { files });
-    const { stderr } = await exits(2, bench.run(['run', '--tasks', 'tasks', '--agent-command', 'true']));
+    const { stderr } = await exits(
+      2,
+      bench.run(['run', '--tasks', 'tasks', '--agent-command', 'true', '--skip-judge']),
+    );
     expect(stderr).toMatch(new RegExp(`^error: No Docker engine answers .* Docker is needed: ${why}.*\n.*\n$`));
   });
 });

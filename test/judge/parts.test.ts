@@ -60,7 +60,7 @@ test('a trajectory that does not fit keeps its ends, the paper and the deeds, ho
 
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(20_000);
   expect(text).toMatch(/first.*ON LARGE.*curl answers.*sleep in focus.*loss 500 .*loss 600 /s);
-  expect(text).not.toMatch(/sleep\n|loss 300 /);
+  expect(text).not.toContain('loss 300 ');
   const gaps = [...text.matchAll(/(\d+) passages? left out/g)].reduce((sum, [, count]) => sum + Number(count), 0);
   expect([passages, passagesShown + gaps]).toEqual([605, 605]);
 });

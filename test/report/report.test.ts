@@ -4,9 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { reportText } from '../../src/cli/commands/report.js';
 import { readRun } from '../../src/report/read/read-run.js';
 import { buildReport } from '../../src/report/report.js';
+import { judgeLab, says } from '../judge/fixtures.js';
 import { exits } from '../support/lab.js';
 import { scratch, writeTree } from '../support/scratch.js';
-import { judgeLab, says } from '../judge/fixtures.js';
 import { CASES, histories, pythonTask, writeBatch } from './fixtures.js';
 
 const reportOn = async (path: string) => buildReport(await readRun(path));

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { describeProblems } from '../../src/cli/display/text.js';
 import { buildPackage } from '../../src/submit/build-package.js';
 import { checkPackage } from '../../src/submit/check/check-package.js';
-import { describeProblems } from '../../src/cli/display/text.js';
 import { CASES, histories, pythonTask, writeBatch } from '../report/fixtures.js';
 import { scratch, writeTree } from '../support/scratch.js';
 
@@ -89,7 +89,7 @@ test('the check finds each fault that the official validator does, and nothing e
   const row = new RegExp(`${A}.*\\n`);
   const faults = [
     [yaml, /$/, 'extra: 1\n', 'unknown key extra'],
-    [yaml, /  contact.*\n/, '', 'submission.contact is missing'],
+    [yaml, / {2}contact.*\n/, '', 'submission.contact is missing'],
     [yaml, '"A lab"', '" "', 'organization is blank'],
     [yaml, 'https://example.org', 'example.org', 'expected an http or https URL'],
     [yaml, /"(\d{4}-\d\d-\d\d)"/, '$1', 'a real date in quotes'],
