@@ -39,7 +39,7 @@ async function registryLab() {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const url = `http://127.0.0.1:${server.address().port}`;
-  const bench = lab({ env: { npm_config_registry: url } });
+  const bench = lab({ env: { npm_config_registry: url, npm_config_offline: 'false' } });
   writeTree(bench.dir, {
     'agents/tiny.ts': adapter(`name: 'tiny', cli: { package: '${NAME}', version: '1.0.0' },
       command: ({ node, nodeModules }) => [...node, nodeModules + '/${NAME}/cli.js']`),

@@ -1,7 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import claude from '../../agents/claude/index.js';
+import { cliFolder } from '../../src/agent/install.js';
 import { exits, lab } from '../support/lab.js';
 import { writePackage } from '../support/packages.js';
 import { PACKAGE, PATH } from '../support/rig.js';
@@ -15,7 +17,7 @@ const GPU_CASE = 's41467-025-65557-7';
 const QUICK_START = `--tasks gpu_low --agent claude --model M --out-dir ./results/claude_M_gpu_low --gpu-devices 0,1,2,3
   --max-workers 4 --start-eval-services --eval-env-mapping ./eval_env_mapping.json --ensure-base-image`.split(/\s+/);
 
-/** A workbench with no engine and no GPU, and a hub that has these tasks. */
+/** A workbench with no engine and no GPU, with Claude Code in its cache, and a hub that has these tasks. */
 async function machine(ids = []) {
   const bench = lab();
   const gpus = standInGpus(join(bench.dir, 'gpus'), []);
@@ -23,6 +25,7 @@ async function machine(ids = []) {
   const hub = await startHub({ packages });
   onTestFinished(hub.close);
   Object.assign(bench.env, gpus.env, { PATH: `${gpus.bin}:${PATH}`, HF_ENDPOINT: hub.url });
+  mkdirSync(cliFolder(claude.cli, bench.env), { recursive: true });
   const files = () => readdirSync(bench.dir, { recursive: true }).sort();
   return { bench, hub, files };
 }

@@ -30,6 +30,7 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
     HOME: join(dir, 'home'),
     DOCKER_HOST: `unix://${backend === 'docker' ? DOCKER_SOCKET : join(dir, 'no-engine.sock')}`,
     NATUREBENCH_LOCK_DIR: join(dir, 'gpu-locks'),
+    npm_config_offline: 'true',
     ...extraEnv,
   };
   const sandboxFlags = ['--sandbox', backend, ...(backend === 'docker' ? ['--base-image', TEST_IMAGE] : [])];
