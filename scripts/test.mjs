@@ -1,15 +1,22 @@
 // Runs the tests, after setting up what they need. Further arguments go to vitest.
 //
 // With --full it also starts a private Docker engine and installs the three agent CLIs, and no test may be skipped, but
-// for one that reads data from outside the repository. That takes root and Debian. NATUREBENCH_TEST_RIG names a folder in which all of this is kept for the next run.
+// for one that reads data from outside the repository. That takes root and Debian. NATUREBENCH_TEST_RIG names a folder
+// in which all of this is kept for the next run. With --remaining it runs only what the last whole `npm test` skipped.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ensureBuilt, ensurePrograms, IS_ROOT, ROOT, run } from './system.mjs';
 
 const full = process.argv.includes('--full');
-const vitestArguments = process.argv.slice(2).filter((word) => word !== '--full');
+const vitestArguments = process.argv.slice(2).filter((word) => !['--full', '--remaining'].includes(word));
+const SKIPPED_FILE = join(ROOT, '.tools/skipped-tests.json');
+const remaining = process.argv.includes('--remaining') ? JSON.parse(readFileSync(SKIPPED_FILE, 'utf8')) : undefined;
+if (remaining) {
+  const names = remaining.map(({ name }) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  vitestArguments.push(...new Set(remaining.map(({ file }) => file)), '-t', `^(${names.join('|')})$`);
+}
 if (full && !IS_ROOT) {
   console.error('The full tests start a Docker engine of their own, which takes root: sudo npm run test:full');
   process.exit(2);
@@ -54,12 +61,19 @@ const env = { ...process.env, NATUREBENCH_TEST_PACKAGE: installed, NATUREBENCH_T
 const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
 run('node_modules/.bin/vitest', ['run', ...reporters, ...vitestArguments], { env });
 
+const tests = JSON.parse(readFileSync(report, 'utf8')).testResults.flatMap(({ name: file, assertionResults }) =>
+  assertionResults.map(({ fullName, status }) => ({ file, name: fullName, passed: status === 'passed' })),
+);
 const filtered = vitestArguments.some((word) => word === '-t' || word.startsWith('--testNamePattern'));
-const tests = JSON.parse(readFileSync(report, 'utf8')).testResults.flatMap((file) => file.assertionResults);
-const skipped = filtered ? [] : tests.filter((test) => test.status !== 'passed').map((test) => test.fullName);
-const lacksData = (name) => name.startsWith('outside data:');
-const name = (why, names) => names.length > 0 && console.log([`${why}:`, ...names].join('\n  '));
+const passed = new Set(tests.filter((test) => test.passed).map(({ file, name }) => file + name));
+const skipped = (remaining ?? (filtered ? [] : tests)).filter(({ file, name }) => !passed.has(file + name));
+const lacksData = ({ name }) => name.startsWith('outside data:');
+const list = (why, some) => some.length > 0 && console.log([`${why}:`, ...some.map(({ name }) => name)].join('\n  '));
 const lackRig = skipped.filter((each) => !lacksData(each));
-name(full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up', lackRig);
-name('Skipped, since they read data that is not ours to ship', skipped.filter(lacksData));
+list(full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up', lackRig);
+list('Skipped, since they read data that is not ours to ship', skipped.filter(lacksData));
+if (!full && vitestArguments.length === 0) {
+  mkdirSync(dirname(SKIPPED_FILE), { recursive: true });
+  writeFileSync(SKIPPED_FILE, JSON.stringify(lackRig));
+}
 process.exit(full && lackRig.length > 0 ? 1 : 0);
