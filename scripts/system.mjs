@@ -23,22 +23,33 @@ export function run(command, args, options = {}) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-/** Takes `{ program: package }`. Without the rights to install, it prints the one command that does, and exits. */
+/** Takes `{ program: package }`. */
 export function ensurePrograms(wanted) {
-  const packages = Object.entries(wanted).flatMap(([program, name]) => (has(program) ? [] : name));
+  install(Object.entries(wanted).flatMap(([program, name]) => (has(program) ? [] : name)));
+}
+
+/** Takes `{ module: package }`, for the system's own Python. */
+export function ensurePythonModules(wanted) {
+  const find = 'import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))';
+  const found = (module) => spawnSync('/usr/bin/python3', ['-c', find, module]).status === 0;
+  install(Object.entries(wanted).flatMap(([module, name]) => (found(module) ? [] : name)));
+}
+
+/** Without the rights to install, it prints the one command that does, and exits. */
+function install(packages) {
   if (packages.length === 0) return;
   const manager = MANAGERS.find(([program]) => has(program));
-  const install = manager && `${manager[1]} ${packages.join(' ')}`;
+  const command = manager && `${manager[1]} ${packages.join(' ')}`;
   const sudo = !IS_ROOT && spawnSync('sudo', ['-n', 'true']).status === 0;
-  if (!install || !(IS_ROOT || sudo)) {
-    const how = install ? `Run this, and then try again:\n\n  sudo sh -c '${install}'\n` : 'Install it, and try again.';
+  if (!command || !(IS_ROOT || sudo)) {
+    const how = command ? `Run this, and then try again:\n\n  sudo sh -c '${command}'\n` : 'Install it, and try again.';
     console.error(`This needs ${packages.join(' and ')}. ${how}`);
     process.exit(2);
   }
   console.error(`Installing ${packages.join(', ')}`);
-  const line = ['sh', '-c', `export DEBIAN_FRONTEND=noninteractive; ${install}`];
-  const [command, ...args] = sudo ? ['sudo', '-n', ...line] : line;
-  run(command, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+  const line = ['sh', '-c', `export DEBIAN_FRONTEND=noninteractive; ${command}`];
+  const [program, ...args] = sudo ? ['sudo', '-n', ...line] : line;
+  run(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });
 }
 
 export function ensureBuilt() {

@@ -7,7 +7,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { ensureBuilt, ensurePrograms, IS_ROOT, ROOT, run } from './system.mjs';
+import { ensureBuilt, ensurePrograms, ensurePythonModules, IS_ROOT, ROOT, run } from './system.mjs';
 
 const full = process.argv.includes('--full');
 const vitestArguments = process.argv.slice(2).filter((word) => !['--full', '--remaining'].includes(word));
@@ -23,6 +23,8 @@ if (full && !IS_ROOT) {
 }
 const ENGINE = { dockerd: 'docker.io', ip: 'iproute2', iptables: 'iptables', mmdebstrap: 'mmdebstrap' };
 ensurePrograms({ bwrap: 'bubblewrap', python3: 'python3', curl: 'curl', ...(full && ENGINE) });
+if (full) ensurePrograms({ chromium: 'chromium', tmux: 'tmux' });
+if (full) ensurePythonModules({ pandas: 'python3-pandas', sklearn: 'python3-sklearn', openpyxl: 'python3-openpyxl' });
 ensureBuilt();
 
 const scratch = mkdtempSync(join(tmpdir(), 'nb-'));
@@ -58,6 +60,7 @@ if (full) {
 
 const report = join(scratch, 'report.json');
 const env = { ...process.env, NATUREBENCH_TEST_PACKAGE: installed, NATUREBENCH_TEST_RIG: full ? rig : '' };
+if (full || vitestArguments.length > 0) env.NATUREBENCH_TEST_SLOW = '1';
 const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
 run('node_modules/.bin/vitest', ['run', ...reporters, ...vitestArguments], { env });
 
@@ -70,7 +73,10 @@ const skipped = (remaining ?? (filtered ? [] : tests)).filter(({ file, name }) =
 const lacksData = ({ name }) => name.startsWith('outside data:');
 const list = (why, some) => some.length > 0 && console.log([`${why}:`, ...some.map(({ name }) => name)].join('\n  '));
 const lackRig = skipped.filter((each) => !lacksData(each));
-list(full ? 'The full tests allow no skip' : 'Skipped, since they need what npm run test:full sets up', lackRig);
+list(
+  full ? 'The full tests allow no skip' : 'Skipped, since they are slow or need what npm run test:full sets up',
+  lackRig,
+);
 list('Skipped, since they read data that is not ours to ship', skipped.filter(lacksData));
 if (!full && vitestArguments.length === 0) {
   mkdirSync(dirname(SKIPPED_FILE), { recursive: true });

@@ -22,6 +22,8 @@ const settingsSchema = z.strictObject({
   dataDir: text.default('./data/naturebench_data'),
   skipDownload: off,
   limit: whole.optional().transform((value) => value || undefined),
+  discipline: names,
+  paraphrases: text.optional(),
   outDir: text.optional(),
 
   agent: text.optional(),
@@ -56,6 +58,7 @@ const settingsSchema = z.strictObject({
 
   evalEnvMapping: text.optional(),
   evalPython: text.optional(),
+  warmEvaluators: off,
 
   network: oneOf('open', 'allowlist', 'none').default('open'),
   allowHost: names,

@@ -3,12 +3,28 @@ import { Command } from 'commander';
 import { resolvePath } from '../support/env.js';
 import { shippedPath } from '../support/paths.js';
 import { declareBatches } from './subcommands/batches.js';
+import { declareGym } from './subcommands/gym.js';
+import { declareImages } from './subcommands/images.js';
+import { declareIsg } from './subcommands/isg.js';
 import { declareJudge } from './subcommands/judge.js';
 import { declareLists } from './subcommands/lists.js';
 import { declareReports } from './subcommands/reports.js';
 import { declareServe } from './subcommands/serve.js';
+import { declareSgi } from './subcommands/sgi.js';
+import { declareView } from './subcommands/view.js';
 
-const DECLARERS = [declareBatches, declareJudge, declareReports, declareServe, declareLists];
+const DECLARERS = [
+  declareBatches,
+  declareJudge,
+  declareReports,
+  declareView,
+  declareServe,
+  declareImages,
+  declareGym,
+  declareIsg,
+  declareSgi,
+  declareLists,
+];
 
 export function buildProgram(overriding: string[] | undefined, finish: (exitCode: number) => void): Command {
   const host = { cwd: process.cwd(), env: process.env };

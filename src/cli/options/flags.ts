@@ -33,8 +33,13 @@ export const RUN_SECTIONS: Section[] = [
   [
     'Tasks',
     [
-      many('--tasks <names...>', 'demo, cpu, gpu_low, gpu_high, all (the default), case ids, list files or folders'),
+      many(
+        '--tasks <names...>',
+        'demo, cpu, gpu_low, gpu_high, all (the default), isg:0-99, sgi, case ids, list files or folders',
+      ),
       flag('--limit <n>', 'run a seeded sample of this many'),
+      many('--discipline <names...>', 'only the SGI-Bench items of these disciplines'),
+      flag('--paraphrases <model>', 'have this model reword the InfiniteScienceGym questions'),
       flag('--trials <n>', 'run the batch this many times, each in a folder of its own'),
       flag('--out-dir <folder>', 'output folder (default results/<agent>_<model>_<tasks>)'),
       flag('--data-dir <folder>', 'where tasks are downloaded to (default data/naturebench_data)'),
@@ -70,6 +75,7 @@ export const RUN_SECTIONS: Section[] = [
       flag('--cpus <n>', 'CPUs for each task'),
       flag('--memory <size>', 'memory for each task, such as 64g'),
       ...EVALUATOR_FLAGS,
+      flag('--warm-evaluators', 'fork the evaluators of catalogue tasks too, and import their libraries once'),
     ],
   ],
   [

@@ -1,0 +1,3 @@
+import type { Declaration } from './declaration.js';
+
+export function declareImages(_declaration: Declaration): void {}

@@ -1,0 +1,3 @@
+import type { Declaration } from './declaration.js';
+
+export function declareView(_declaration: Declaration): void {}

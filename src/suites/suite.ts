@@ -1,0 +1,90 @@
+import type { EvaluatorSetup } from '../evaluation/evaluator.js';
+import type { Env } from '../support/env.js';
+import type { Problem } from '../support/errors.js';
+
+/** The file in `$OUTPUT_DIR` that holds the agent's answer to a suite's task. */
+export const ANSWER_FILE = 'answer.txt';
+
+export interface SuiteHost {
+  cwd: string;
+  env: Env;
+  settings: {
+    dataDir: string;
+    skipDownload: boolean;
+    datasetRevision?: string;
+    discipline: string[];
+    paraphrases?: string;
+    modelProxy?: string;
+    prices?: string;
+    retries: number;
+    retryDelay: number;
+  };
+  /** Use no network and write nothing, as in a dry run. */
+  offline?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface SuiteTask {
+  /** Of its folder in the output. Unique over all suites. */
+  name: string;
+  /** All that `make` needs to write the same package again. It is stored with the batch. */
+  item: string;
+}
+
+/** What the agent is asked. The harness adds where the files are and how to answer. */
+export interface Question {
+  text: string;
+  /** For `--agent direct`: its system message, the tools that it may offer, and its sampling temperature. */
+  system?: string;
+  tools?: 'repository';
+  temperature?: number;
+  /** PNG, JPEG, GIF or WebP files in `problem/data`, to be shown before the text. */
+  images?: string[];
+}
+
+export interface Grading {
+  /** The package that `make` wrote. */
+  folder: string;
+  /** Undefined if the agent gave none. */
+  answer: string | undefined;
+  /** For `runEvaluator`, to run code with no network. Give it a `packageDir` that holds nothing hidden. */
+  sandbox: EvaluatorSetup;
+}
+
+export interface Grade {
+  /** From 0 to 1. Null if it needs a model that is not configured. */
+  score: number | null;
+  /** Strict JSON, kept with the attempt and handed to `report`. */
+  details: Record<string, unknown>;
+}
+
+export interface GradedTask {
+  name: string;
+  /** Undefined for a task that has no outcome yet. */
+  grade?: Grade;
+  tokens: number;
+  costUsd: number | null;
+  toolCalls: number;
+}
+
+export interface SuiteReport {
+  title: string;
+  /** What `report --json` gives. */
+  figures: Record<string, unknown>;
+  /** The same for people. The first column of a table is text, and the others are set flush right. */
+  tables: { header: string[]; rows: string[][] }[];
+  notes: string[];
+}
+
+/** A benchmark whose packages are made when they are needed, and whose tasks are answered once and graded on the host. */
+export interface Suite {
+  /** The tasks of `--tasks <suite>:<argument>`. `label` goes into the output folder's name. Throws a UsageError. */
+  select(argument: string | undefined, host: SuiteHost): Promise<{ tasks: SuiteTask[]; label: string }>;
+  /** Before anything is spent: what keeps these tasks from running, and what the user should know. */
+  check?(tasks: readonly SuiteTask[], host: SuiteHost): Promise<{ problems: Problem[]; warnings: string[] }>;
+  /** Fills `problem/data`, which the agent sees, and `evaluation`, which it does not. Both exist and are empty. */
+  make(item: string, folder: string, host: SuiteHost): Promise<Question>;
+  /** Throws a Fault to leave the task unscored, and to have it graded again when the batch is resumed. */
+  grade(grading: Grading, host: SuiteHost): Promise<Grade>;
+  report(tasks: readonly GradedTask[]): SuiteReport;
+}
