@@ -8,6 +8,8 @@ export interface AgentHost {
   /** From `--agent-option NAME=VALUE`. */
   options: Readonly<Record<string, string | undefined>>;
   network: 'open' | 'allowlist' | 'none';
+  /** From `--model`. */
+  model: string | undefined;
 }
 
 /** One start of the agent. Every path is a path in the sandbox. */

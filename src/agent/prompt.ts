@@ -5,6 +5,9 @@ export interface PromptFacts {
   serviceUrl: string;
   token: string;
   budgetSeconds: number;
+  /** The package's own prompt. */
+  own?: string;
+  scoresHidden?: boolean;
 }
 
 const minutesOf = (seconds: number): string => counted(Math.max(1, Math.floor(seconds / 60)), 'minute');
@@ -91,6 +94,17 @@ If the compute that you have forces a departure from the paper, disclose it in t
 const INTERRUPTED =
   'Your run was interrupted. /workspace and your earlier evaluations are intact, but the commands that were running have ended. Check how much time is left, then carry on.';
 
+const SCORED_ONCE = 'What is in $OUTPUT_DIR when you stop is scored, once. You see no score.';
+
+/** A task with a prompt of its own, or with hidden scores, gets none of the advice on scoring in rounds. */
+function otherParts(facts: PromptFacts, opening: string): string[] {
+  return [
+    ...(facts.own === undefined ? [opening, SURROUNDINGS] : [facts.own.trim()]),
+    facts.scoresHidden ? SCORED_ONCE : service(facts),
+    `You have ${minutesOf(facts.budgetSeconds)}, and are stopped when that time is up.`,
+  ];
+}
+
 /** What a new conversation is told. With `resumed`, it takes over the workspace of an earlier one. */
 export function taskPrompt(facts: PromptFacts, resumed: boolean): string {
   const minutes = minutesOf(facts.budgetSeconds);
@@ -99,10 +113,15 @@ export function taskPrompt(facts: PromptFacts, resumed: boolean): string {
       ? 'You are a researcher, and this sandbox holds a scientific machine-learning task for you to solve. You work alone: nobody will answer a question.'
       : "You are a researcher, and your job in this sandbox is to implement a paper's method faithfully and apply it to the task. You work alone: nobody will answer a question. The paper is yours to use, beside the task material.";
   const work = facts.mode === 'base' ? baseWork(minutes) : reproduceWork(minutes);
-  return `${[...(resumed ? [INTERRUPTED] : []), opening, SURROUNDINGS, service(facts), SCORE, work, RULES].join('\n\n')}\n`;
+  const parts =
+    facts.own !== undefined || facts.scoresHidden
+      ? otherParts(facts, opening)
+      : [opening, SURROUNDINGS, service(facts), SCORE, work, RULES];
+  return `${[...(resumed ? [INTERRUPTED] : []), ...parts].join('\n\n')}\n`;
 }
 
 /** What a continued conversation is told. */
 export function resumePrompt(facts: PromptFacts): string {
+  if (facts.scoresHidden) return `${INTERRUPTED} You have ${minutesOf(facts.budgetSeconds)} left.\n`;
   return `${INTERRUPTED} The evaluation service may have a new address: use the one below.\n\n${service(facts)}\n`;
 }

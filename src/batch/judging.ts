@@ -7,10 +7,11 @@ import type { BatchContext } from './context.js';
 import type { Plan } from './plan/plan.js';
 
 /** The batch's judge, if it is to have one. What is wrong goes to the plan's problems, and no key to its warnings. */
-export function checkJudge({ settings, env, problems, warnings }: Plan): Promise<JudgeSetup | undefined> {
+export function checkJudge({ settings, env, tasks, problems, warnings }: Plan): Promise<JudgeSetup | undefined> {
+  const needless = settings.skipJudge || tasks.every((task) => task.ref.suite || task.package?.scoresHidden);
   return problems.from(async () => {
     try {
-      return settings.skipJudge ? undefined : await setUpJudge(settings, env);
+      return needless ? undefined : await setUpJudge(settings, env);
     } catch (error) {
       if (!(error instanceof MissingJudgeKey)) throw error;
       warnings.push(`${error.message} Until then scores are provisional, and naturebench judge can judge them later.`);

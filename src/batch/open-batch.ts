@@ -70,6 +70,11 @@ export async function openTasks(batch: BatchContext): Promise<void> {
         type: 'warning',
         message: `${name} has no time left, and stays finished. A larger --timeout would give it more.`,
       });
+    } else if (action === 'reopen' && journal.state.preparation?.scores_hidden) {
+      batch.emit({
+        type: 'warning',
+        message: `${name} is answered once, and stays finished. --force-fresh asks again.`,
+      });
     } else if (action === 'reopen') journal.note({ type: 'reopened' });
 
     if (journal.state.finished) continue;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { removeWritten } from '../sandbox/reclaim.js';
 import { type Backend, type Environment, HARNESS_ROOT, type Sandbox } from '../sandbox/sandbox.js';
+import type { Grade, Grading } from '../suites/suite.js';
 import { onAbort } from '../support/async.js';
 import { Fault } from '../support/errors.js';
 import { opaqueName } from '../support/files.js';
@@ -31,6 +32,8 @@ export interface EvaluatorSetup {
   workFolder: string;
   hidden: string[];
   limits: EvaluationLimits;
+  /** A suite's grader on the host, in place of the package's evaluator. */
+  grade?(grading: Grading, signal: AbortSignal): Promise<Grade>;
 }
 
 /**

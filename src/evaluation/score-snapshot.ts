@@ -1,4 +1,6 @@
 import type { AttemptOutcome, Reference } from '../journal/events.js';
+import { ANSWER_FILE, type Grade } from '../suites/suite.js';
+import { Fault } from '../support/errors.js';
 import { type EvaluatorSetup, runEvaluator } from './evaluator.js';
 import type { EvaluatorReport } from './report.js';
 import type { SnapshotStore } from './snapshots.js';
@@ -11,9 +13,28 @@ export async function scoreSnapshot(
   setup: EvaluatorSetup,
   references: readonly Reference[],
   signal: AbortSignal,
-): Promise<{ report: EvaluatorReport; outcome: AttemptOutcome }> {
+): Promise<{ report?: EvaluatorReport; outcome: AttemptOutcome }> {
   const manifest = await store.manifest(submission);
+  if (setup.grade) {
+    const answer = await store.outputText(manifest, ANSWER_FILE, setup.limits.resultBytes);
+    const grading = setup.grade({ folder: setup.packageDir, answer, sandbox: setup }, signal);
+    return { outcome: await outcomeOfGrading(grading, signal) };
+  }
   const report = await runEvaluator(setup, (folder) => store.restoreOutput(manifest, folder), signal);
   const submitted = (instance: string): boolean => manifest.output.some(({ path }) => path.startsWith(`${instance}/`));
   return { report, outcome: outcomeOf(report, references, submitted, setup.limits) };
+}
+
+async function outcomeOfGrading(grading: Promise<Grade>, signal: AbortSignal): Promise<AttemptOutcome> {
+  try {
+    const { score, details: raw_scores } = await grading;
+    if (score !== null)
+      return { type: 'success', raw_scores, per_instance_improvement: {}, aggregate_improvement: score };
+    const error = 'Its score needs a model that is not configured.';
+    return { type: 'failure', error, traceback: '', environment_fault: false, raw_scores };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (!(error instanceof Fault)) throw error;
+    return { type: 'failure', error: error.message, traceback: '', environment_fault: true };
+  }
 }

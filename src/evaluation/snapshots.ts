@@ -64,6 +64,12 @@ export class SnapshotStore {
     return manifest !== undefined;
   }
 
+  /** Undefined if the output has no such file, or a larger one than `maxBytes`. */
+  async outputText(manifest: Manifest, path: string, maxBytes: number): Promise<string | undefined> {
+    const file = manifest.output.find((each) => each.path === path && each.size <= maxBytes);
+    return file && readFile(join(this.objects, file.sha256), 'utf8');
+  }
+
   /** Writes a copy of a submission's output, which an evaluator is free to change. */
   async restoreOutput(manifest: Manifest, target: string): Promise<void> {
     for (const folder of manifest.output_folders) await mkdir(join(target, folder), { recursive: true });

@@ -157,7 +157,7 @@ export class Submissions {
         const { report, outcome } = await persist(() =>
           scoreSnapshot(this.store, submission, setup, references, signal),
         );
-        await this.log(submission, report);
+        if (report) await this.log(submission, report);
         return outcome;
       } catch (error) {
         signal.throwIfAborted();

@@ -44,6 +44,9 @@ export async function routeTaskRequest(task: RoutedTask, request: IncomingMessag
 }
 
 async function evaluate(task: RoutedTask, request: string | null): Promise<Reply> {
+  if (task.journal.state.preparation?.scores_hidden) {
+    throw new Refusal(403, 'This task shows no score. What is in $OUTPUT_DIR is scored once, when you stop.');
+  }
   const repeated = task.submissions.repeated(request);
   const refusal = repeated ? undefined : task.refusal();
   if (refusal) throw new Refusal(403, refusal);

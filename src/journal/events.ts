@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { modelCallSchema } from '../models/usage.js';
+import { SUITE_NAMES } from '../suites/registry.js';
 import { FAULT_KINDS } from '../support/errors.js';
 import { CAUSE_NAMES } from './causes.js';
 
@@ -40,6 +41,8 @@ const preparationSchema = z.object({
   references: z.array(referenceSchema),
   environment: environmentSchema,
   evaluator_environment: environmentSchema,
+  /** The output is scored once, when the agent ends, and there is no validity judge. */
+  scores_hidden: z.literal(true).optional(),
 });
 export type Preparation = z.infer<typeof preparationSchema>;
 
@@ -93,6 +96,8 @@ const outcomeSchema = z.discriminatedUnion('type', [
     traceback: z.string(),
     /** The evaluator's environment is to blame, and not the submission. */
     environment_fault: z.boolean(),
+    /** What a suite could compute of a task that it could not give a score. */
+    raw_scores: scoresSchema.optional(),
   }),
 ]);
 export type AttemptOutcome = z.infer<typeof outcomeSchema>;
@@ -104,7 +109,12 @@ const event = <T extends string, S extends z.ZodRawShape>(type: T, shape: S) =>
   z.object({ type: z.literal(type), at: z.number(), ...shape });
 
 export const eventSchema = z.discriminatedUnion('type', [
-  event('created', { task: z.string(), live_id: z.string(), conditions: conditionsSchema }),
+  event('created', {
+    task: z.string(),
+    suite: z.enum(SUITE_NAMES).optional(),
+    live_id: z.string(),
+    conditions: conditionsSchema,
+  }),
   /** `changes` are those made after the agent first ran. */
   event('conditions', { conditions: conditionsSchema, changes: z.array(changeSchema) }),
   event('phase', { phase: z.enum(PHASES) }),
@@ -129,7 +139,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   /** Something that a reader of the score should know. */
   event('flag', { code: z.string(), message: z.string() }),
   event('fault', { kind: z.enum(FAULT_KINDS), message: z.string(), issues: z.array(z.string()).optional() }),
-  event('finished', { ending: endingSchema }),
+  event('finished', { ending: endingSchema, tool_calls: z.number().optional() }),
   /** The user has asked for a finished task to go on. */
   event('reopened', {}),
   /** A runner of the user's own has started, resumed or parked the clock. */

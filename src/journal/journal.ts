@@ -1,5 +1,6 @@
 import { constants, mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { SuiteName } from '../suites/registry.js';
 import { opaqueName, syncFolder } from '../support/files.js';
 import { now } from '../support/time.js';
 import { type Conditions, eventSchema, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
@@ -27,7 +28,7 @@ export class Journal {
   /** Opens a task's journal, or starts it. */
   static async open(
     folder: string,
-    fresh: { task: string; conditions: Conditions },
+    fresh: { task: string; suite?: SuiteName; conditions: Conditions },
     persist: Persist = (write) => write(),
   ): Promise<Journal> {
     const { state, soundBytes } = await readJournal(folder);

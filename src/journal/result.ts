@@ -1,4 +1,5 @@
 import type { UsageTotals } from '../models/usage.js';
+import type { SuiteName } from '../suites/registry.js';
 import type { FaultKind } from '../support/errors.js';
 import { isoTime, toSeconds } from '../support/time.js';
 import { CAUSES, type Cause } from './causes.js';
@@ -23,6 +24,8 @@ export interface RunEntry {
 /** `result.json`. */
 export interface TaskResult {
   task_name: string;
+  /** With one, the score is from 0 to 1, and no gain over a reference. */
+  suite?: SuiteName;
   agent: string;
   model: string | null;
   mode: string;
@@ -43,6 +46,7 @@ export interface TaskResult {
   unused_seconds: number | null;
   gpu_seconds: number;
   usage: UsageTotals;
+  tool_calls?: number;
   flags: Flag[];
   outages: { from: string; to: string }[];
   conditions: Conditions;
@@ -64,7 +68,7 @@ export function bestScoreOf(state: TaskState): BestScore {
     best_attempt: best?.attempt ?? null,
     best_aggregate_improvement: best?.outcome.aggregate_improvement ?? null,
     best_per_instance_improvement: best?.outcome.per_instance_improvement ?? {},
-    best_raw_scores: best?.outcome.raw_scores ?? {},
+    best_raw_scores: (best ?? state.attempts.at(-1))?.outcome.raw_scores ?? {},
     total_attempts: state.attempts.length,
   };
 }
@@ -93,6 +97,7 @@ export function resultOf(state: TaskState, live?: { at: number }): TaskResult {
   const { budgetMs } = timeLeft(clock, state.conditions.timeout, at);
   return {
     task_name: state.name,
+    suite: state.suite,
     agent: state.conditions.agent,
     model: state.conditions.model ?? mainModel(state),
     mode: state.conditions.mode,
@@ -112,6 +117,7 @@ export function resultOf(state: TaskState, live?: { at: number }): TaskResult {
     unused_seconds: Number.isFinite(budgetMs) ? toSeconds(budgetMs) : null,
     gpu_seconds: total(history.filter((run) => run.gpu)),
     usage: state.usage,
+    tool_calls: state.toolCalls,
     flags: [...state.flags],
     outages: state.outages.map(({ from, to }) => ({ from: isoTime(from), to: isoTime(to) })),
     conditions: state.conditions,

@@ -1,4 +1,5 @@
 import { addCall, EMPTY_TOTALS, type ModelCall, type UsageTotals } from '../models/usage.js';
+import type { SuiteName } from '../suites/registry.js';
 import type { FaultKind } from '../support/errors.js';
 import { CAUSES } from './causes.js';
 import { advance, type Clock, timeLeft, UNSTARTED } from './clock.js';
@@ -47,6 +48,7 @@ export interface Flag {
 
 export interface TaskState {
   readonly name: string;
+  readonly suite?: SuiteName;
   readonly liveId: string;
   readonly conditions: Conditions;
   readonly changes: readonly (Change & { at: number })[];
@@ -71,6 +73,8 @@ export interface TaskState {
   /** How the agent's work ended, from then on. Evaluations may still be under way. */
   readonly outcome?: Ending;
   readonly finished?: Ending & { at: number };
+  /** In the log of a finished task, if its adapter can tell them. */
+  readonly toolCalls?: number;
 }
 
 /** The state after one more event. Pure. */
@@ -83,6 +87,7 @@ export function apply(state: TaskState | undefined, event: TaskEvent): TaskState
 function created(event: TaskEvent & { type: 'created' }): TaskState {
   return {
     name: event.task,
+    suite: event.suite,
     liveId: event.live_id,
     conditions: event.conditions,
     changes: [],
@@ -186,7 +191,13 @@ function changesOf(state: TaskState, event: Exclude<TaskEvent, { type: 'created'
     case 'fault':
       return { fault: { kind: event.kind, message: event.message, issues: event.issues }, phase: undefined };
     case 'finished':
-      return { outcome: event.ending, finished: { ...event.ending, at }, phase: undefined, fault: undefined };
+      return {
+        outcome: event.ending,
+        finished: { ...event.ending, at },
+        toolCalls: event.tool_calls,
+        phase: undefined,
+        fault: undefined,
+      };
     case 'reopened':
       return { outcome: undefined, finished: undefined };
     case 'timer':

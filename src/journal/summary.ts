@@ -11,7 +11,7 @@ export interface Judged {
   judge?: Verdict | null;
   /** The best score, unless it was ruled invalid. */
   effective_improvement?: number | null;
-  /** `provisional` for a score that has no verdict, and null for no score. */
+  /** `provisional` for a score that has no verdict, and null for no score or a task that is not judged. */
   validity: 'valid' | 'invalid' | 'provisional' | null;
 }
 
@@ -38,9 +38,12 @@ export function summaryOf(
   batch: { seconds: number; at: number; live: boolean; verdicts?: ReadonlyMap<string, Verdict>; skipJudge?: boolean },
 ): BatchSummary {
   const live = batch.live ? { at: batch.at } : undefined;
-  const results = states.map((state) => {
+  const results = states.map((state): BatchSummary['results'][number] => {
     const best = bestScoreOf(state);
-    return { ...resultOf(state, live), ...best, ...judgedOf(best, batch.verdicts?.get(state.name), batch.skipJudge) };
+    const judged = state.preparation?.scores_hidden
+      ? { validity: null }
+      : judgedOf(best, batch.verdicts?.get(state.name), batch.skipJudge);
+    return { ...resultOf(state, live), ...best, ...judged };
   });
   const countOf = (validity: Judged['validity']): number =>
     results.filter((each) => each.finished && each.validity === validity).length;

@@ -36,7 +36,7 @@ export type Judging =
 
 /** Whether a task has a final score that wants a verdict. */
 export async function awaitsVerdict(folder: string, state: TaskState, again = false): Promise<boolean> {
-  const best = state.finished && bestAttempt(state);
+  const best = state.finished && !state.preparation?.scores_hidden && bestAttempt(state);
   return !!best && (again || !rulingOn(await standingVerdict(folder), best.attempt));
 }
 

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { checkEvaluation } from '../batch/check/evaluation.js';
 import { outboundRoute } from '../batch/check/route.js';
 import type { BatchView } from '../batch/folder/read-batch.js';
-import { datasetOf, loadPackage } from '../batch/plan/packages.js';
+import { datasetOf } from '../batch/plan/packages.js';
 import type { Host, Plan } from '../batch/plan/plan.js';
 import { evaluationLimits, type Settings } from '../batch/settings.js';
 import { evaluatorFor } from '../batch/task/evaluator-setup.js';
-import { fetchPackage } from '../batch/task/fetch.js';
+import { obtainPackage } from '../batch/task/fetch.js';
 import { recordOf } from '../batch/task/prepare.js';
 import type { EvaluatorSetup } from '../evaluation/evaluator.js';
 import { scoreSnapshot } from '../evaluation/score-snapshot.js';
@@ -149,8 +149,9 @@ async function prepare(
   const onProgress = (): void => undefined;
   const onDownload = (): void => scorer.notice(`${ref.name}: downloading`);
   const dataset = datasetOf(settings, env);
-  const { dir, revision } = await fetchPackage({ settings, dataset }, ref, { signal, onDownload, onProgress });
-  const found = await loadPackage(ref.name, dir, settings);
+  await rm(join(workFolder, 'package'), { recursive: true, force: true });
+  const watcher = { signal, onDownload, onProgress };
+  const { found, revision } = await obtainPackage({ ...scorer, settings, dataset }, ref, workFolder, watcher);
 
   const owner = opaqueName();
   const logFile = scorer.path.replace(/json$/, 'build.log');

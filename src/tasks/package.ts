@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { type Problem, UsageError } from '../support/errors.js';
 import { exists, isFile, isFolder, isInside } from '../support/files.js';
 import { parseWith, readUserYaml } from '../support/parse.js';
+import { readUserText } from '../support/text.js';
 import { oneOf } from '../support/values.js';
 import { CATALOGUE, type Group } from './catalogue.js';
 import { type PerformanceEntry, readMetadata } from './metadata.js';
@@ -11,6 +12,8 @@ import { type PerformanceEntry, readMetadata } from './metadata.js';
 const settingsSchema = z.strictObject({
   gpu: oneOf('none', 'low', 'high').nullish(),
   image: z.string().trim().min(1).nullish(),
+  prompt: z.string().trim().min(1).nullish(),
+  scores: oneOf('shown', 'hidden').nullish(),
 });
 const REQUIRED_FILES = ['metadata.json', 'problem/README.md', 'evaluation/evaluator.py'];
 const GROUP_OF_NEED = { none: 'cpu', low: 'gpu_low', high: 'gpu_high' } as const;
@@ -23,6 +26,10 @@ export interface TaskPackage {
   image?: string;
   dockerfile?: string;
   entries: PerformanceEntry[];
+  /** The text that takes the place of the usual prompt. */
+  prompt?: string;
+  /** The output is scored once, when the agent ends. */
+  scoresHidden: boolean;
   /** Paths inside the package. */
   paper: { pdf?: string; text?: string };
 }
@@ -52,6 +59,7 @@ export async function readPackage(name: string, path: string, dockerfileName: st
   if (problem && isInside(join(folder, 'evaluation'), problem)) {
     problems.push({ message: `${join(path, 'problem')} is a link that would show the agent the hidden data.` });
   }
+  const prompt = settings?.prompt ? await readUserText(join(folder, settings.prompt)).catch(collect) : undefined;
   if (!metadata || !settings || problems.length > 0) throw new UsageError(problems);
 
   const dockerfile = join(folder, 'environment', dockerfileName);
@@ -62,6 +70,8 @@ export async function readPackage(name: string, path: string, dockerfileName: st
     image: settings.image ?? undefined,
     dockerfile: (await isFile(dockerfile)) ? dockerfile : undefined,
     entries: metadata.entries,
+    prompt,
+    scoresHidden: settings.scores === 'hidden',
     paper: {
       pdf: (await readdir(folder)).sort().find((file) => file.endsWith('.pdf')),
       text: (await isFile(join(folder, 'preprocessed/text.md'))) ? 'preprocessed/text.md' : undefined,

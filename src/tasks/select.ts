@@ -1,5 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, parse, resolve } from 'node:path';
+import { loadSuite, SUITE_NAMES, type SuiteName, suiteWord } from '../suites/registry.js';
+import type { SuiteHost } from '../suites/suite.js';
 import { type Env, resolvePath } from '../support/env.js';
 import { type Problem, UsageError } from '../support/errors.js';
 import { exists, isFile, isFolder } from '../support/files.js';
@@ -12,6 +14,9 @@ import { LIST_FORM, type ListEntry, readTaskList } from './task-list.js';
 export interface TaskRef {
   name: string;
   folder?: string;
+  /** For a task whose package a suite makes from `item`. */
+  suite?: SuiteName;
+  item?: string;
 }
 
 export interface Selection {
@@ -26,6 +31,7 @@ interface Where {
   dataDir: string;
   /** Whether the dataset is one whose tasks the catalogue does not list, so that any name may be in it. */
   otherDataset: boolean;
+  suiteHost: SuiteHost;
 }
 
 /** Names that the batch uses for itself in the output folder. */
@@ -45,18 +51,24 @@ export async function selectTasks(words: readonly string[], where: Where): Promi
     if (RESERVED.test(task.name))
       problems.push({ message: `A task cannot be named ${task.name}.`, remedy: 'Rename it.' });
     else if (!earlier) tasks.set(task.name, task);
-    else if (earlier.folder !== task.folder) {
-      const places = [earlier, task].map((each) => each.folder ?? 'the built-in one');
+    else if (earlier.folder !== task.folder || earlier.item !== task.item) {
+      const places = [earlier, task].map((each) => each.folder ?? each.item ?? 'the built-in one');
       problems.push({ message: `Two tasks are named ${task.name}: ${places.join(' and ')}.`, remedy: 'Rename one.' });
     }
   };
   const addWord = async (word: string, folders: string[]): Promise<boolean> => {
-    const found = await tasksOf(word, folders, where);
+    const found = (await suiteTasksOf(word, where))?.tasks ?? (await tasksOf(word, folders, where));
     for (const task of found ?? []) add(task);
     return found !== undefined;
   };
 
   for (const word of await splitWords(words, where)) {
+    const ofSuite = await suiteTasksOf(word, where);
+    if (ofSuite) {
+      labels.push(ofSuite.label);
+      ofSuite.tasks.forEach(add);
+      continue;
+    }
     const path = resolvePath(word, where.cwd, where.env);
     const list = !TASK_SETS.has(word) && (await exists(path)) && !(await isFolder(path));
     const setFile = !list && /(?:^|\/)task-set\/(\w+)\.txt$/.exec(word)?.[1]; // The Python harness's own lists.
@@ -90,6 +102,13 @@ async function splitWords(words: readonly string[], where: Where): Promise<strin
     split.push(...(whole ? [word] : word.split(word.includes('/') ? ',' : /[,\s]/).map((part) => part.trim())));
   }
   return [...new Set(split.filter(Boolean))];
+}
+
+async function suiteTasksOf(word: string, where: Where): Promise<Selection | undefined> {
+  const named = suiteWord(word);
+  if (!named) return undefined;
+  const { tasks, label } = await (await loadSuite(named.suite)).select(named.argument, where.suiteHost);
+  return { tasks: tasks.map(({ name, item }) => ({ name, suite: named.suite, item })), label };
 }
 
 async function tasksOf(word: string, folders: string[], where: Where): Promise<TaskRef[] | undefined> {
@@ -149,5 +168,12 @@ async function suggestTask(word: string, where: Where): Promise<string | undefin
   if (word.includes('/'))
     return CATALOGUE.has(basename(word)) ? didYouMean(basename(word), CATALOGUE.keys()) : didYouMean(word, beside);
   const local = await namesIn(await packagesFolder(where.dataDir));
-  return didYouMean(word, [...TASK_SETS.keys(), ...CATALOGUE.keys(), ...DEMO_TASKS, ...local, ...beside]);
+  return didYouMean(word, [
+    ...TASK_SETS.keys(),
+    ...SUITE_NAMES,
+    ...CATALOGUE.keys(),
+    ...DEMO_TASKS,
+    ...local,
+    ...beside,
+  ]);
 }

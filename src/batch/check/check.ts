@@ -16,6 +16,7 @@ import { outboundRoute } from './route.js';
 import { checkSandbox } from './sandbox.js';
 import { findSlips } from './slips.js';
 import { checkStorage } from './storage.js';
+import { checkSuite } from './suite.js';
 
 /** What the check found on this machine, for the batch to run with. */
 export interface Checked {
@@ -60,6 +61,7 @@ export async function checkBatch(plan: Plan, signal?: AbortSignal): Promise<Chec
     checkModels(plan, list()),
     checkAgent(plan, list()),
     checkStorage(plan, list(), signal),
+    checkSuite(plan, list(), signal),
   ]);
   signal?.throwIfAborted();
   problems.add(...lists.flatMap((own) => own.all));

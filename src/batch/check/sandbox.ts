@@ -3,6 +3,7 @@ import { agentHasRun } from '../../journal/state.js';
 import { defaultBackend, openBackend } from '../../sandbox/choose.js';
 import { OFFICIAL_BASE_IMAGE } from '../../sandbox/dockerfile.js';
 import type { Backend } from '../../sandbox/sandbox.js';
+import { SUITE_IMAGE } from '../../suites/registry.js';
 import type { Problems } from '../../support/problems.js';
 import { gpuNeedOf, type Plan, tasksToRun } from '../plan/plan.js';
 import { imageNeedOf } from './images.js';
@@ -38,7 +39,9 @@ export async function checkSandbox(plan: Plan, problems: Problems): Promise<Chec
   }
 
   const choices = tasks.flatMap(({ ref }) => plan.evaluators.choose(ref.name, backend) ?? []);
-  const taskImages = tasks.map((task) => task.package?.parentImage ?? settings.baseImage ?? OFFICIAL_BASE_IMAGE);
+  const taskImages = tasks.map(
+    (task) => task.package?.parentImage ?? settings.baseImage ?? (task.ref.suite ? SUITE_IMAGE : OFFICIAL_BASE_IMAGE),
+  );
   const imageNames = [
     ...new Set([...taskImages, ...choices.flatMap((each) => (each.kind === 'image' ? [each.value] : []))]),
   ];

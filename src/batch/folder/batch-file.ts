@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { changeSchema, conditionsSchema } from '../../journal/events.js';
 import { refuseNewerFormat } from '../../journal/read.js';
+import { SUITE_NAMES } from '../../suites/registry.js';
 import { UsageError } from '../../support/errors.js';
 import { isFolder, unlessMissing, writeJsonAtomic } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';
@@ -17,7 +18,14 @@ const batchSchema = z.object({
   cwd: z.string(),
   settings: z.record(z.string(), z.unknown()),
   /** Every task that has ever been part of the batch. */
-  tasks: z.array(z.object({ name: z.string().regex(/^[^./][^/]*$/), folder: z.string().optional() })),
+  tasks: z.array(
+    z.object({
+      name: z.string().regex(/^[^./][^/]*$/),
+      folder: z.string().optional(),
+      suite: z.enum(SUITE_NAMES).optional(),
+      item: z.string().optional(),
+    }),
+  ),
   conditions: conditionsSchema,
   /** The id of each image or interpreter that the batch has used, by name. */
   images: z.record(z.string(), z.string()),

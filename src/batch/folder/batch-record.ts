@@ -46,7 +46,7 @@ export class BatchRecord {
   async openJournal(task: string): Promise<Journal> {
     const journal = await Journal.open(
       join(this.outDir, task),
-      { task, conditions: this.file.conditions },
+      { task, suite: this.file.tasks[0]?.suite, conditions: this.file.conditions },
       this.persist,
     );
     this.journals.set(task, journal);

@@ -19,10 +19,11 @@ export async function viewBatch(outDir: string): Promise<BatchView> {
   const batch = await requireBatchFile(outDir);
   const holder = await lockHolder(outDir);
   const states: TaskState[] = [];
-  for (const { name } of batch.tasks) {
+  for (const { name, suite } of batch.tasks) {
     const { state } = await readJournal(join(outDir, name));
     states.push(
-      state ?? apply(undefined, { type: 'created', at: 0, task: name, live_id: '', conditions: batch.conditions }),
+      state ??
+        apply(undefined, { type: 'created', at: 0, task: name, suite, live_id: '', conditions: batch.conditions }),
     );
   }
   const judged = { verdicts: await standingVerdicts(outDir, states), skipJudge: batch.settings.skipJudge === true };

@@ -41,7 +41,7 @@ export function readyAgent(agent: LoadedAgent, settings: Settings, env: Env, pro
   }
   if (settings.codexAuthMode) options['codex-auth-mode'] = settings.codexAuthMode;
   if (settings.codexAuthDir) options['codex-auth-dir'] = settings.codexAuthDir;
-  const host: AgentHost = { env, options, network: settings.network };
+  const host: AgentHost = { env, options, network: settings.network, model: settings.model };
   const { providers = [] } = agent.definition;
   try {
     return {

@@ -29,6 +29,7 @@ export function conditionsOf(
     cpus: settings.cpus ?? null,
     memory: settings.memory ?? null,
     evaluator: settled.evaluator,
+    paraphrases: settings.paraphrases ?? null,
   };
 }
 

@@ -1,8 +1,12 @@
+import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { referencesOf } from '../../evaluation/references.js';
 import type { Reference } from '../../journal/events.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.js';
 import type { EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { makePackage, PROMPT_FILE } from '../../suites/package.js';
+import { loadSuite, SUITE_IMAGE, type SuiteName } from '../../suites/registry.js';
+import type { Suite, SuiteHost } from '../../suites/suite.js';
 import type { Env } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { isFolder } from '../../support/files.js';
@@ -21,6 +25,8 @@ export interface UsablePackage extends TaskPackage {
   /** The image that its environment starts from. */
   parentImage: string;
   hasSteps: boolean;
+  /** Grades in place of an `evaluator.py`. */
+  suite?: Suite;
 }
 
 /** No instance of the task can be scored. */
@@ -69,5 +75,30 @@ export async function loadPackage(name: string, dir: string, settings: Settings)
     },
     parentImage: dockerfile?.parent ?? image,
     hasSteps: dockerfile?.hasSteps ?? false,
+  };
+}
+
+/** Has a suite make a task's package in `folder`. */
+export async function suitePackage(
+  task: { suite: SuiteName; item?: string },
+  folder: string,
+  host: SuiteHost & { settings: Settings },
+): Promise<UsablePackage> {
+  const suite = await loadSuite(task.suite);
+  await makePackage(suite, task.item ?? '', folder, host);
+  const image = host.settings.baseImage ?? SUITE_IMAGE;
+  return {
+    suite,
+    folder: await realpath(folder),
+    group: 'cpu',
+    prompt: await readUserText(join(folder, PROMPT_FILE)),
+    scoresHidden: true,
+    entries: [],
+    references: [],
+    warnings: [],
+    paper: {},
+    environment: { image },
+    parentImage: image,
+    hasSteps: false,
   };
 }

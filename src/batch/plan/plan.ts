@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { ReadyAgent } from '../../agent/launch.js';
 import type { GpuNeed } from '../../gpu/pool.js';
@@ -17,9 +18,14 @@ import { chooseAgent, readyAgent } from './agent.js';
 import { chooseEvaluators, type Evaluators } from './evaluators.js';
 import { datasetOf, loadPackage, locatePackage, type UsablePackage } from './packages.js';
 
+/** A suite's tasks spend their time waiting for a model. */
+const SUITE_WORKERS = Math.min(8, 2 * availableParallelism());
+
 export interface Host {
   cwd: string;
   env: Env;
+  /** A suite is not to fetch its list of tasks. */
+  offline?: boolean;
 }
 
 export interface PlannedTask extends TaskAction {
@@ -30,7 +36,7 @@ export interface PlannedTask extends TaskAction {
   group?: Group;
 }
 
-/** What a command would do. Making it needs no network, key or engine, and writes nothing. */
+/** What a command would do. Making it needs no key or engine, and no network but for a suite's list of tasks. */
 export interface Plan extends Host {
   settings: Settings;
   selection: Selection;
@@ -50,7 +56,12 @@ export interface Plan extends Host {
 
 export function selectionOf(settings: Settings, host: Host): Promise<Selection> {
   const otherDataset = settings.datasetId !== OFFICIAL_DATASET;
-  return selectTasks(settings.tasks, { ...host, dataDir: settings.dataDir, otherDataset });
+  return selectTasks(settings.tasks, {
+    ...host,
+    dataDir: settings.dataDir,
+    otherDataset,
+    suiteHost: { ...host, settings },
+  });
 }
 
 /** `selection` takes the place of `--tasks`. Throws a UsageError when there is too little to make a plan from. */
@@ -66,6 +77,13 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   const name = [loaded.definition.name, settings.model ?? 'default', chosen.label].map(slug).join('_');
   const outDir = settings.outDir ?? join(host.cwd, 'results', name);
   const existing = await readBatchFile(outDir);
+  const suites = new Set([...(existing?.tasks ?? []), ...chosen.tasks].map((task) => task.suite));
+  if (suites.size > 1) {
+    throw new UsageError(
+      `A batch holds either task packages or the tasks of one suite, and ${outDir} would mix them.`,
+      'Run them apart, each with its own --out-dir.',
+    );
+  }
   const dataset = datasetOf(settings, host.env);
   const tasks: PlannedTask[] = [];
   for (const task of await actionsFor(sampleOf(chosen.tasks, settings.limit), outDir, settings, problems, (text) =>
@@ -73,7 +91,8 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   )) {
     const planned: PlannedTask = { ...task, download: false, group: CATALOGUE.get(task.ref.name)?.group };
     tasks.push(planned);
-    if (task.action === 'keep') continue;
+    if (task.ref.suite) planned.group = 'cpu';
+    if (task.action === 'keep' || task.ref.suite) continue;
     await problems.from(async () => {
       const found = await locatePackage(task.ref, settings, dataset);
       planned.download = !found;
@@ -93,7 +112,7 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   const sharedGpuTasks = await sharedTasksOf(settings, problems);
   return {
     ...host,
-    settings,
+    settings: suites.has(undefined) ? settings : { ...settings, maxWorkers: settings.maxWorkers ?? SUITE_WORKERS },
     selection: chosen,
     outDir,
     existing,

@@ -140,6 +140,8 @@ export class AgentRun {
     const { state } = journal;
     const { argv, env, prompt, files } = await composeLaunch(agent, {
       mode: settings.mode,
+      own: this.task.package.prompt,
+      scoresHidden: this.task.package.scoresHidden,
       serviceUrl,
       token,
       budgetSeconds: timeLeft(state.clock, settings.timeout, now()).budgetMs / 1000,

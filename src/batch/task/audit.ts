@@ -12,8 +12,12 @@ import { logPaths } from './agent-log.js';
 import { Commands } from './commands.js';
 import { repliesPath } from './metering.js';
 
-/** Flags what a reader of a finished task's score should know. */
-export async function auditTask(journal: Journal, definition: AgentDefinition, datasetId: string): Promise<void> {
+/** Flags what a reader of a finished task's score should know. Gives the number of its tool calls, if known. */
+export async function auditTask(
+  journal: Journal,
+  definition: AgentDefinition,
+  datasetId: string,
+): Promise<number | undefined> {
   const { state } = journal;
   for (const [code, message] of [modelSwap(state), longPause(state), unscored(state)].filter(
     (flag) => flag !== undefined,
@@ -32,16 +36,21 @@ export async function auditTask(journal: Journal, definition: AgentDefinition, d
     }
   };
   const commands = new Commands();
+  let toolCalls = 0;
   const logs = logPaths(journal);
   await scan(logs.stderr, () => undefined);
   await scan(logs.stdout, (line) => {
-    for (const event of eventsOf(definition, line))
-      if (event.type === 'tool_call' && event.command) commands.logged(event.command);
+    for (const event of eventsOf(definition, line)) {
+      if (event.type !== 'tool_call') continue;
+      toolCalls += 1;
+      if (event.command) commands.logged(event.command);
+    }
   });
   await scan(repliesPath(journal), (line) => commands.replied(line));
   const disagreement =
     state.usage.calls > 0 && definition.readLine ? commands.disagreement(definition.cli !== undefined) : undefined;
   if (disagreement) journal.flag('log_disagrees', disagreement);
+  return definition.readLine && toolCalls;
 }
 
 type Finding = [code: string, message: string] | undefined;

@@ -19,6 +19,7 @@ import { retryDelaysMs } from '../settings.js';
 import { AgentRun } from './agent-run.js';
 import { auditTask } from './audit.js';
 import { tryEvaluator } from './evaluator-setup.js';
+import { handIn } from './hand-in.js';
 import { LiveFolder } from './live-folder.js';
 import { taskBudgetStop } from './metering.js';
 import { prepareTask } from './prepare.js';
@@ -237,6 +238,7 @@ export class TaskDriver {
     batch.control.signal.throwIfAborted();
     if (journal.state.pending.length > 0) throw new Fault('evaluator', 'A submission could not be scored.');
     await task.submissions.rescoreFaulted();
+    if (task.package.scoresHidden && journal.state.attempts.length === 0) await handIn(task);
     const faulted = journal.state.attempts.findLast((each) => isEnvironmentFault(each.outcome))?.outcome;
     if (faulted?.type === 'failure' && !bestAttempt(journal.state)) {
       const remedy =
@@ -245,10 +247,10 @@ export class TaskDriver {
         retryable: false,
       });
     }
-    await auditTask(journal, batch.plan.agent.definition, batch.plan.settings.datasetId);
+    const tool_calls = await auditTask(journal, batch.plan.agent.definition, batch.plan.settings.datasetId);
     await batch.control.persist(() => keepStatement(task.package.folder, journal.folder));
     await task.live.park();
-    await journal.append({ type: 'finished', ending });
+    await journal.append({ type: 'finished', ending, tool_calls });
   }
 
   /** Leaves the task folder whole in itself, so that it can be read, moved or copied. */

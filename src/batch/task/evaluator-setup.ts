@@ -21,8 +21,11 @@ export async function evaluatorFor(
   const onHost = choice && choice.kind !== 'image' && (await evaluatorHostEnvironment(choice, plan.cwd, plan.env));
   const proxy = plan.settings.proxyMode === 'host' ? route.env : {};
   const packages = plan.tasks.flatMap(({ ref }) => ref.folder ?? []);
+  const { suite } = found;
+  const { cwd, env, settings } = plan;
   return {
     ...setting,
+    grade: suite && ((grading, signal) => suite.grade(grading, { cwd, env, settings, signal })),
     environment: onHost || (await make(choice ? { image: choice.value } : found.environment)),
     packageDir: found.folder,
     network: choice?.network ? proxy : undefined,
@@ -36,6 +39,7 @@ export async function tryEvaluator(
   references: readonly Reference[],
   signal: AbortSignal,
 ): Promise<void> {
+  if (evaluator.grade) return;
   const problem = trialProblem(await runEvaluator(evaluator, async () => undefined, signal), references);
   if (!problem) return;
   const remedy = 'Mend that environment, or choose another with --eval-python or --eval-env-mapping.';

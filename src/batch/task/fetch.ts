@@ -9,7 +9,7 @@ import type { DownloadProgress } from '../../tasks/download/dataset.js';
 import { discreetAncestor, hasOutwardLinks, revealsCase, twinPackage } from '../../tasks/opaque.js';
 import type { TaskRef } from '../../tasks/select.js';
 import type { BatchContext } from '../context.js';
-import { locatePackage } from '../plan/packages.js';
+import { loadPackage, locatePackage, suitePackage, type UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
 import type { LiveFolder } from './live-folder.js';
 
@@ -17,6 +17,22 @@ export interface FetchWatcher {
   signal?: AbortSignal;
   onDownload?(): void;
   onProgress(detail: string): void;
+}
+
+/** A task's package, fetched, or made by its suite below `workFolder`. */
+export async function obtainPackage(
+  plan: Pick<Plan, 'settings' | 'dataset' | 'cwd' | 'env'>,
+  task: TaskRef,
+  workFolder: string,
+  watcher: FetchWatcher,
+): Promise<{ found: UsablePackage; revision?: string }> {
+  const { suite, item } = task;
+  if (suite)
+    return {
+      found: await suitePackage({ suite, item }, join(workFolder, 'package'), { ...plan, signal: watcher.signal }),
+    };
+  const { dir, revision } = await fetchPackage(plan, task, watcher);
+  return { found: await loadPackage(task.name, dir, plan.settings), revision };
 }
 
 /** Gets a task's package onto the disk, whole and unpacked. */
@@ -52,6 +68,7 @@ export async function mountablePackage(
   found: { folder: string; digest: string },
 ): Promise<string> {
   const { name } = journal.state;
+  if (journal.state.suite) return found.folder;
   const reveals = revealsCase(found.folder, name);
   if (!reveals && !(await hasOutwardLinks(found.folder))) return found.folder;
   const roots = [

@@ -9,10 +9,9 @@ import { packageDigest } from '../../tasks/digest.js';
 import type { TaskRef } from '../../tasks/select.js';
 import type { BatchContext } from '../context.js';
 import { imageChange, packageChange, refusalOf } from '../plan/conditions.js';
-import { loadPackage } from '../plan/packages.js';
 import { gpuNeedOf } from '../plan/plan.js';
 import { evaluatorFor } from './evaluator-setup.js';
-import { fetchPackage, mountablePackage } from './fetch.js';
+import { mountablePackage, obtainPackage } from './fetch.js';
 import type { LiveFolder } from './live-folder.js';
 import type { Prepared } from './task.js';
 
@@ -29,8 +28,7 @@ export async function prepareTask(
   const onProgress = (detail: string): void => batch.emit({ type: 'progress', task: ref.name, detail });
   const onDownload = (): void => journal.note({ type: 'phase', phase: 'downloading' });
 
-  const { dir, revision } = await fetchPackage(plan, ref, { signal, onDownload, onProgress });
-  const found = await loadPackage(ref.name, dir, settings);
+  const { found, revision } = await obtainPackage(plan, ref, live.path, { signal, onDownload, onProgress });
   for (const warning of found.warnings) journal.flag('reference', `metadata.json: ${warning}`);
   if (found.hasSteps && !backend.hasImages) {
     throw new Fault('image', `The task has Dockerfile steps, which ${backend.name} cannot run. Use --sandbox docker.`, {
@@ -70,6 +68,7 @@ export async function prepareTask(
     references: found.references,
     environment: recordOf(environment),
     evaluator_environment: recordOf(evaluator.environment),
+    scores_hidden: found.scoresHidden || undefined,
   });
 
   const mountedPackage = await mountablePackage(batch, journal, live, { folder: found.folder, digest });

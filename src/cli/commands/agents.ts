@@ -10,7 +10,10 @@ export async function agents(json: boolean, { cwd, env }: Host): Promise<number>
   for (const name of await agentNames(cwd)) {
     try {
       const { providers = [], cli, version, description = '' } = (await loadAgent(name, cwd, env)).definition;
-      const used = typeof providers === 'function' ? providers({ env, options: {}, network: 'open' }) : providers;
+      const used =
+        typeof providers === 'function'
+          ? providers({ env, options: {}, network: 'open', model: undefined })
+          : providers;
       found.push({ name, version: cli?.version ?? version ?? null, keys: used.map(keyVariable), description });
     } catch (error) {
       found.push({ name, version: null, keys: [], description: `Not usable: ${inert(messageOf(error))}` });

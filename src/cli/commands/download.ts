@@ -13,7 +13,11 @@ const PROGRESS_MS = 5000;
 
 /** `run --download-only`. */
 export async function download({ settings, dryRun }: Resolved, host: Host): Promise<number> {
-  const tasks = sampleOf((await selectionOf(settings, host)).tasks, settings.limit);
+  const tasks = sampleOf((await selectionOf(settings, { ...host, offline: dryRun })).tasks, settings.limit);
+  if (tasks.some((task) => task.suite)) {
+    print(`${counted(tasks.length, 'task')}, whose packages are made when they run.`);
+    return EXIT.ok;
+  }
   const dataset = datasetOf(settings, host.env);
   const signal = watchInterrupts(() => printError('Stopping. The same command goes on from here.'));
   let failed = 0;

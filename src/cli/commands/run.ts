@@ -5,7 +5,7 @@ import type { BatchResult, Watcher } from '../../batch/run-batch.js';
 import { shellQuote } from '../../support/paths.js';
 import { describePlan } from '../display/plan.js';
 import { ProgressDisplay } from '../display/progress.js';
-import { describeResults } from '../display/results.js';
+import { describeBatch } from '../display/suite-report.js';
 import { inert, print, printError, shortPath } from '../display/text.js';
 import { EXIT, watchInterrupts } from '../exit.js';
 import { type Resolved, resolveOptions, type Typed } from '../options/resolve.js';
@@ -14,7 +14,7 @@ import { announceStart, detach, isDetached } from './detach.js';
 export async function run(typed: Typed, host: Host): Promise<number> {
   const resolved = await resolveOptions(typed, host);
   if (resolved.downloadOnly) return (await import('./download.js')).download(resolved, host);
-  return carryOut(await makePlan(resolved.settings, host), resolved);
+  return carryOut(await makePlan(resolved.settings, { ...host, offline: resolved.dryRun }), resolved);
 }
 
 export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> {
@@ -75,7 +75,7 @@ function resumeCommand(outDir: string): string {
 
 async function showResults(outDir: string, results: readonly BatchResult[], areTrials: boolean): Promise<void> {
   for (const result of results)
-    print(`\n${areTrials ? `${basename(result.outDir)}\n` : ''}${describeResults(result.summary)}`);
+    print(`\n${areTrials ? `${basename(result.outDir)}\n` : ''}${await describeBatch(result.summary)}`);
   if (areTrials) print(`\nFor means with intervals: naturebench report ${shellQuote(shortPath(outDir))}`);
   else print(`Results: ${shortPath(outDir)}/run_summary.json`);
 }

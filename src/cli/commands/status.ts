@@ -5,7 +5,7 @@ import { batchFoldersIn, readTrials } from '../../batch/folder/trials.js';
 import { openRun } from '../../journal/state.js';
 import { shellQuote } from '../../support/paths.js';
 import { someOf } from '../../support/problems.js';
-import { describeResults } from '../display/results.js';
+import { describeBatch } from '../display/suite-report.js';
 import { print, shortPath } from '../display/text.js';
 import { EXIT } from '../exit.js';
 
@@ -22,7 +22,9 @@ export async function status(outDir: string, json: boolean): Promise<number> {
     return EXIT.ok;
   }
   for (const [index, view] of views.entries())
-    print(`${trials ? `${basename(folders[index] ?? '')}\n` : ''}${describeResults(view.summary, phasesOf(view))}\n`);
+    print(
+      `${trials ? `${basename(folders[index] ?? '')}\n` : ''}${await describeBatch(view.summary, phasesOf(view))}\n`,
+    );
   if (trials) print(`${trials.begun.length} of ${trials.count} trials have begun.`);
   const folder = shellQuote(shortPath(outDir));
   const orphans = views.flatMap(({ states }) => states.filter(openRun).map((state) => state.name));

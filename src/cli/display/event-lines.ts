@@ -5,6 +5,8 @@ import { formatDuration, formatScore } from '../../support/format.js';
 
 /** What to tell a person of an event, if anything. */
 export function describeEvent(event: TaskEvent, state: TaskState): string | undefined {
+  // A suite has thousands of short tasks, so one line tells of each.
+  if (state.suite && (event.type === 'agent_started' || event.type === 'attempt')) return undefined;
   switch (event.type) {
     case 'phase':
       return event.phase === 'downloading' || event.phase === 'building' ? event.phase : undefined;
@@ -36,6 +38,8 @@ export function describeEvent(event: TaskEvent, state: TaskState): string | unde
       return `${event.kind} fault: ${event.message}`;
     case 'finished': {
       const best = bestAttempt(state);
+      if (state.suite && best)
+        return `${resultOf(state).status}, scored ${Number(best.outcome.aggregate_improvement.toFixed(4))}`;
       return `${resultOf(state).status}, ${best ? `best ${formatScore(best.outcome.aggregate_improvement)}` : 'no score'}`;
     }
     default:

@@ -53,6 +53,7 @@ function gpuOf(plan: Plan, { ref, group }: PlannedTask): string {
 }
 
 function packageOf(task: PlannedTask): string {
+  if (task.ref.suite) return 'to be made';
   if (task.download) return 'to download';
   return task.package ? `on disk${task.package.hasSteps ? ', with an image to build' : ''}` : '-';
 }

@@ -3,7 +3,7 @@ import type { UsageTotals } from '../../models/usage.js';
 import { counted, formatDuration, formatScore } from '../../support/format.js';
 import { inert, table } from './text.js';
 
-function formatCost({ cost_usd, known_cost_usd }: UsageTotals): string {
+export function formatCost({ cost_usd, known_cost_usd }: UsageTotals): string {
   if (cost_usd !== null) return `$${cost_usd.toFixed(2)}`;
   return known_cost_usd >= 0.005 ? `>$${known_cost_usd.toFixed(2)}` : 'unknown';
 }

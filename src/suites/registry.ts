@@ -1,0 +1,18 @@
+import type { Suite } from './suite.js';
+
+export const SUITE_NAMES = ['isg', 'sgi'] as const;
+export type SuiteName = (typeof SUITE_NAMES)[number];
+
+/** Where a suite's tasks run on a back end that has images. */
+export const SUITE_IMAGE = 'naturebench-slim:v1';
+
+export async function loadSuite(name: SuiteName): Promise<Suite> {
+  return (await (name === 'isg' ? import('./isg/suite.js') : import('./sgi/suite.js'))).suite;
+}
+
+/** The parts of `isg:0-99` or of `sgi`. */
+export function suiteWord(word: string): { suite: SuiteName; argument?: string } | undefined {
+  const [name, argument] = word.split(/:(.*)/s);
+  const suite = SUITE_NAMES.find((each) => each === name?.toLowerCase());
+  return suite && { suite, argument };
+}
