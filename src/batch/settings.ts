@@ -177,7 +177,7 @@ export function cpuWorkers(settings: Settings): number {
 }
 
 /** The waits before each new try after a fault. */
-export function retryDelaysMs(settings: Settings): number[] {
+export function retryDelaysMs(settings: Pick<Settings, 'retries' | 'retryDelay'>): number[] {
   return Array.from(
     { length: Math.min(settings.retries, 1000) },
     (_, tries) => Math.min(settings.retryDelay * 2 ** tries, Math.max(300, settings.retryDelay)) * 1000,

@@ -10,11 +10,14 @@ export async function agents(json: boolean, { cwd, env }: Host): Promise<number>
   for (const name of await agentNames(cwd)) {
     try {
       const { providers = [], cli, version, description = '' } = (await loadAgent(name, cwd, env)).definition;
-      const used =
-        typeof providers === 'function'
-          ? providers({ env, options: {}, network: 'open', model: undefined })
-          : providers;
-      found.push({ name, version: cli?.version ?? version ?? null, keys: used.map(keyVariable), description });
+      const agent = { name, version: cli?.version ?? version ?? null, keys: [] as string[], description };
+      found.push(agent);
+      try {
+        const host = { env, options: {}, network: 'open', model: undefined } as const;
+        agent.keys = (typeof providers === 'function' ? providers(host) : providers).map(keyVariable);
+      } catch (error) {
+        agent.description = `${description} (${inert(messageOf(error))})`.trim();
+      }
     } catch (error) {
       found.push({ name, version: null, keys: [], description: `Not usable: ${inert(messageOf(error))}` });
     }

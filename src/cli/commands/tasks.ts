@@ -12,6 +12,11 @@ const ABOUT: Record<string, string> = {
   all: 'the whole of NatureBench',
 };
 
+const SUITES = [
+  ['isg:0-99', '3900', 'InfiniteScienceGym: 39 questions on the data repository of each seed'],
+  ['sgi', '1263', 'SGI-Bench; also sgi:deep-research, :idea, :dry, :wet, :reasoning and :demo'],
+];
+
 export function tasks(set: string | undefined, json: boolean): number {
   const names = set ? TASK_SETS.get(set) : [...new Set([...TASK_SETS.values()].flat())];
   if (!names) {
@@ -23,7 +28,7 @@ export function tasks(set: string | undefined, json: boolean): number {
   else print(table([['Task', 'Group', 'Domain'], ...cases.map(({ id, group, domain }) => [id, group, domain])]));
   if (!json && !set) {
     const sets = [...TASK_SETS].map(([name, ids]) => [name, String(ids.length), ABOUT[name] ?? '']);
-    print(`\n${table([['Set', 'Tasks', ''], ...sets], [1])}`);
+    print(`\n${table([['Set', 'Tasks', ''], ...sets, ...SUITES], [1])}`);
   }
   return EXIT.ok;
 }

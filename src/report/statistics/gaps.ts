@@ -33,19 +33,24 @@ export function lead({ baseline, other }: PairedOutcomes): number {
   return Math.sign(sum(gaps.map((gap) => (Math.abs(gap) > TIE ? Math.sign(gap) : 0))));
 }
 
+type Pair = [baseline: number, other: number];
+
+/** For values that differ by at most `limit`. */
+export function gapOf(values: readonly Pair[], limit: number, draws: number = DRAWS): MeasuredGap {
+  const differences = values.map(([baseline, other]) => rounded(other - baseline) ?? 0);
+  return withVerdict({
+    baseline: rounded(mean(values.map(([baseline]) => baseline))),
+    other: rounded(mean(values.map(([, other]) => other))),
+    difference: estimate(
+      mean(values.map(([baseline, other]) => other - baseline)),
+      bootstrapInterval(differences, limit, draws),
+    ),
+    p_value: signFlipTest(differences, draws),
+  });
+}
+
 export function gapsBetween(pairs: readonly PairedOutcomes[], draws: number = DRAWS): Gaps {
-  const gap = (values: readonly [baseline: number, other: number][], limit: number): MeasuredGap => {
-    const differences = values.map(([baseline, other]) => rounded(other - baseline) ?? 0);
-    return withVerdict({
-      baseline: rounded(mean(values.map(([baseline]) => baseline))),
-      other: rounded(mean(values.map(([, other]) => other))),
-      difference: estimate(
-        mean(values.map(([baseline, other]) => other - baseline)),
-        bootstrapInterval(differences, limit, draws),
-      ),
-      p_value: signFlipTest(differences, draws),
-    });
-  };
+  const gap = (values: readonly Pair[], limit: number): MeasuredGap => gapOf(values, limit, draws);
   const measured = ({ of, range: [least, most] }: Measure): MeasuredGap =>
     gap(
       pairs.map(({ baseline, other }) => [mean(baseline.map(of)), mean(other.map(of))]),
@@ -65,7 +70,11 @@ export function gapsBetween(pairs: readonly PairedOutcomes[], draws: number = DR
 /** Raises the p-values of one comparison for all the tests in `family`, which includes it. */
 export function adjustGaps(gaps: Gaps, family: readonly Gaps[]): Gaps {
   const all = family.flatMap((each) => Object.values(each).map((gap) => gap.p_value));
-  return mapValues(gaps, (gap) => withVerdict({ ...gap, p_value: holmAdjusted(gap.p_value, all) }));
+  return mapValues(gaps, (gap) => adjustGap(gap, all));
+}
+
+export function adjustGap(gap: MeasuredGap, pValues: readonly number[]): MeasuredGap {
+  return withVerdict({ ...gap, p_value: holmAdjusted(gap.p_value, pValues) });
 }
 
 function withVerdict(gap: Omit<MeasuredGap, 'exceeds_noise'>): MeasuredGap {

@@ -1,0 +1,58 @@
+import { changesBetween } from '../batch/plan/conditions.js';
+import type { Change } from '../journal/events.js';
+import type { BatchSummary } from '../journal/summary.js';
+import { suiteOf } from '../suites/reports.js';
+import { UsageError } from '../support/errors.js';
+import { adjustGap, gapOf, type MeasuredGap } from './statistics/gaps.js';
+import { mean } from './statistics/numbers.js';
+
+interface SuiteRun {
+  path: string;
+  /** Undefined for what is not a run of a suite. */
+  trials: BatchSummary[] | undefined;
+}
+
+/** One run against the first, on the tasks that have a score in both. Scores are percentages. */
+export interface SuiteRunCompared {
+  path: string;
+  tasks: number;
+  wins: number;
+  losses: number;
+  mean_score: MeasuredGap;
+  conditions: Change[];
+}
+
+/** Throws a UsageError unless all are runs of one suite that share tasks with the first. */
+export function compareSuiteRuns([baseline, ...others]: readonly SuiteRun[]): SuiteRunCompared[] {
+  const ours = scoresOf(baseline);
+  const runs = others.map((other): SuiteRunCompared => {
+    const [a, b] = [baseline?.trials?.[0], other.trials?.[0]];
+    if (!a || !b || suiteOf(a) !== suiteOf(b))
+      throw new UsageError(`${baseline?.path} and ${other.path} are runs of different benchmarks.`);
+    const pairs = [...scoresOf(other)].flatMap(([task, score]): [number, number][] => {
+      const first = ours.get(task);
+      return first === undefined ? [] : [[first, score]];
+    });
+    if (pairs.length === 0) throw new UsageError(`No task has a score in both ${baseline?.path} and ${other.path}.`);
+    const [from, to] = [a, b].map((summary) => summary.results[0]?.conditions);
+    return {
+      path: other.path,
+      tasks: pairs.length,
+      wins: pairs.filter(([first, second]) => second > first).length,
+      losses: pairs.filter(([first, second]) => second < first).length,
+      mean_score: gapOf(pairs, 100),
+      conditions: from && to ? changesBetween(from, to) : [],
+    };
+  });
+  const pValues = runs.map((run) => run.mean_score.p_value);
+  return runs.map((run) => ({ ...run, mean_score: adjustGap(run.mean_score, pValues) }));
+}
+
+function scoresOf(run: SuiteRun | undefined): Map<string, number> {
+  const scores = new Map<string, number[]>();
+  for (const { task_name, finished, best_aggregate_improvement: score } of run?.trials?.flatMap(
+    (each) => each.results,
+  ) ?? [])
+    if (finished && score !== null) scores.set(task_name, [...(scores.get(task_name) ?? []), 100 * score]);
+  return new Map([...scores].map(([task, trials]) => [task, mean(trials)]));
+}
