@@ -183,3 +183,15 @@ test('an output past a limit is refused, and a smaller one is then scored', asyn
     { status: 200, attempt: 1 },
   ]);
 });
+
+test("a package can hide its scores and bring its own prompt, and is then scored once on its agent's last output", async () => {
+  const bench = lab();
+  bench.task('t', { files: { 'task.yaml': 'scores: hidden\nprompt: brief.md\n', 'brief.md': 'Think of a number.' } });
+  const { stderr } = await exits(0, bench.run(bench.shell('submit 15; answer 12; cp $PROMPT_FILE prompt')));
+  expect(bench.replies('t')).toMatchObject([{ status: 403 }]);
+  expect(bench.read('t/workspace/prompt')).toMatch(
+    /^Think of a number.\n\nWhat is in \$OUTPUT_DIR when you stop is scored, once/,
+  );
+  expect(bench.result('t')).toMatchObject({ best_aggregate_improvement: 0.2, total_attempts: 1, validity: null });
+  expect(stderr).not.toContain('JUDGE');
+});
