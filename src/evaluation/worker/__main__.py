@@ -5,35 +5,15 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import resource
 import select
 import signal
 import sys
 import time
 from typing import IO, Any
 
-from harness_evaluation import evaluate
+from harness_call import run_child
 
 LOG_BYTES = 64 << 10
-
-
-def run_child(settings: dict[str, Any], log_pipe: int, result: IO[bytes]) -> None:
-    try:
-        for stream in (1, 2):
-            os.dup2(log_pipe, stream)
-        with contextlib.suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_DATA, (settings["memory_bytes"], settings["memory_bytes"]))
-        with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
-            score.write("500")
-        own_pid = os.getpid()
-        report = evaluate(settings["evaluator"])
-        if os.getpid() == own_pid:  # A process that the evaluator forked may end up here too.
-            result.write(json.dumps(report).encode())
-            result.flush()
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        os._exit(0)
 
 
 def wait_for(child: int, log_pipe: int, timeout_s: float) -> tuple[int | None, bytes]:
@@ -70,6 +50,11 @@ def report_of(status: int | None, result: IO[bytes], max_bytes: int) -> dict[str
 
 def main() -> None:
     settings = json.loads(sys.argv[1])
+    if "socket" in settings:
+        from harness_warm import serve
+
+        serve(settings)
+        return
     os.chdir(os.environ["HOME"])
     log_read, log_write = os.pipe()
     with open(os.memfd_create("result"), "w+b") as result:

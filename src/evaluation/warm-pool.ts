@@ -1,0 +1,125 @@
+import { readFile, realpath, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { deferred, onAbort } from '../support/async.js';
+import { now, settlesWithin } from '../support/time.js';
+import { walk } from '../support/walk.js';
+import type { EvaluatorSetup, FillOutput } from './evaluator.js';
+import { preloadsOf } from './preloads.js';
+import type { EvaluatorReport } from './report.js';
+import { WarmWorker } from './warm-worker.js';
+
+const MOST_WORKERS = 4;
+/** Linking more into a worker would take longer than a new process. */
+const MOST_PACKAGE_FILES = 1000;
+/** How long to wait for a busy worker before another is started. */
+const QUEUE_MS = 300;
+
+interface Slot {
+  key: string;
+  worker: WarmWorker;
+  state: 'starting' | 'busy' | 'idle';
+}
+
+/** Warm workers, shared by the tasks whose evaluators have the same environment and import the same libraries. */
+export class WarmPool {
+  /** The least recently used comes first. */
+  private slots: Slot[] = [];
+  /** Keys whose workers do not start, and packages that are to be evaluated in new processes. */
+  private readonly unfit = new Set<string>();
+  private readonly chores = new Set<Promise<unknown>>();
+  private changed = deferred();
+
+  constructor(private readonly folder: string) {}
+
+  /** Undefined if the evaluation has to be made in a new process. */
+  async evaluate(setup: EvaluatorSetup, fill: FillOutput, signal: AbortSignal): Promise<EvaluatorReport | undefined> {
+    const slot = await this.slotFor(setup).catch(() => undefined);
+    if (!slot) return undefined;
+    const cancel = onAbort(signal, () => slot.worker.interrupt());
+    try {
+      const report = await slot.worker.evaluate(await realpath(setup.packageDir), fill);
+      this.later(slot.worker.clear().then(() => this.mark(slot, 'idle'), () => this.retire(slot)));
+      return report;
+    } catch {
+      await this.retire(slot);
+      return undefined;
+    } finally {
+      cancel();
+    }
+  }
+
+  /** For a package whose evaluator has failed here and then worked in a new process. */
+  avoid(setup: EvaluatorSetup): void {
+    this.unfit.add(setup.packageDir);
+  }
+
+  /** No evaluation may be under way. Also removes what a harness that was killed left in the folder. */
+  async close(): Promise<void> {
+    await Promise.all(this.chores);
+    await Promise.all(this.slots.map((slot) => this.retire(slot)));
+    await rm(this.folder, { recursive: true, force: true }).catch(() => undefined);
+  }
+
+  private async slotFor(setup: EvaluatorSetup): Promise<Slot | undefined> {
+    if (this.unfit.has(setup.packageDir) || !(await isSmall(setup.packageDir))) return undefined;
+    const modules = preloadsOf(await readFile(join(setup.packageDir, 'evaluation/evaluator.py'), 'utf8'));
+    const key = JSON.stringify([setup.environment, modules]);
+    for (let deadline = now() + QUEUE_MS; !this.unfit.has(key); ) {
+      const same = this.slots.filter((slot) => slot.key === key);
+      const idle = same.find((slot) => slot.state === 'idle');
+      if (idle) return this.mark(idle, 'busy');
+      if (same.some((slot) => slot.state === 'starting')) {
+        await this.changed.promise;
+        deadline = now() + QUEUE_MS;
+      } else if (same.length === 0 || now() >= deadline) return this.start(key, setup, modules);
+      else await settlesWithin(this.changed.promise, deadline - now());
+    }
+    return undefined;
+  }
+
+  private async start(key: string, setup: EvaluatorSetup, modules: string[]): Promise<Slot | undefined> {
+    if (this.slots.length >= MOST_WORKERS) {
+      const idle = this.slots.find((slot) => slot.state === 'idle');
+      if (!idle) return undefined;
+      this.later(this.retire(idle));
+    }
+    const slot: Slot = { key, worker: new WarmWorker(setup, this.folder), state: 'starting' };
+    this.slots.push(slot);
+    try {
+      await slot.worker.start(modules);
+      return this.mark(slot, 'busy');
+    } catch {
+      this.unfit.add(key);
+      await this.retire(slot);
+      return undefined;
+    }
+  }
+
+  private mark(slot: Slot, state: Slot['state']): Slot {
+    slot.state = state;
+    this.replace([...this.slots.filter((each) => each !== slot), slot]);
+    return slot;
+  }
+
+  private retire(slot: Slot): Promise<void> {
+    this.replace(this.slots.filter((each) => each !== slot));
+    return slot.worker.close();
+  }
+
+  private replace(slots: Slot[]): void {
+    this.slots = slots;
+    this.changed.resolve();
+    this.changed = deferred();
+  }
+
+  private later(chore: Promise<unknown>): void {
+    this.chores.add(chore);
+    void chore.finally(() => this.chores.delete(chore));
+  }
+}
+
+async function isSmall(folder: string): Promise<boolean> {
+  let count = 0;
+  for await (const _entry of walk(folder)) if (++count > MOST_PACKAGE_FILES) return false;
+  return true;
+}
