@@ -1,9 +1,19 @@
 import type { Env } from '../support/env.js';
 import { BubblewrapBackend } from './bubblewrap/backend.js';
 import type { Backend } from './sandbox.js';
+import type { SlurmOptions } from './slurm/options.js';
 
-export async function openBackend(name: string, env: Env): Promise<Backend> {
+export const BACKEND_NAMES = ['docker', 'bubblewrap', 'apptainer', 'slurm'] as const;
+
+/** The settings that only some back ends have a use for. */
+export type BackendOptions = SlurmOptions & { imageDir?: string };
+
+export async function openBackend(name: string, env: Env, options: BackendOptions = {}): Promise<Backend> {
   if (name === 'bubblewrap') return new BubblewrapBackend(env);
+  if (name === 'apptainer' || name === 'slurm') {
+    const local = new (await import('./apptainer/backend.js')).ApptainerBackend(env, options.imageDir);
+    return name === 'slurm' ? new (await import('./slurm/backend.js')).SlurmBackend(local, env, options) : local;
+  }
   const [{ DockerBackend }, { connectEngine }] = await Promise.all([
     import('./docker/backend.js'),
     import('./docker/engine.js'),

@@ -93,7 +93,7 @@ async function activation(prefix: string, basePrefix: string): Promise<Record<st
 
 /** The host paths that a host environment shows, and those of `hidden` that would show with them. */
 export async function hostPaths(
-  environment: HostEnvironment,
+  environment: Pick<HostEnvironment, 'folders'>,
   hidden: readonly string[] = [],
 ): Promise<{ shown: string[]; covered: string[] }> {
   const shown: string[] = [];

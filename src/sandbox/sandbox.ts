@@ -11,6 +11,8 @@ export interface ImageEnvironment {
   base: EnvironmentBase;
   /** `steps`: the build failed, and the Dockerfile's steps were run in a container. */
   made: 'as_is' | 'build' | 'steps';
+  /** Names what an earlier sandbox changed, where a back end keeps that apart from the image. */
+  layer?: string;
 }
 
 /** The host's system folders and one Python installation, read-only and at their own paths. */
@@ -32,6 +34,8 @@ export interface EnvironmentRequest {
   /** The image to start from. It stands in for the official base image in a Dockerfile's `FROM`. */
   image: string;
   dockerfile?: { path: string; packageDir: string };
+  /** The task that it is for, by which a back end that cannot build finds its image. */
+  task?: string;
 }
 
 export interface PrepareOptions {
@@ -60,6 +64,8 @@ export interface Mount {
   host: string;
   path: string;
   writable?: boolean;
+  /** The sockets in this folder, which a sandbox on another machine reaches once it is attached. */
+  sockets?: string[];
 }
 
 export interface ResourceLimits {
@@ -94,12 +100,54 @@ export interface SandboxSpec {
   limits?: ResourceLimits;
   /** Host folders to cover up if they lie inside the folders of a host environment. */
   hidden?: string[];
+  /** A successor may go on with what it installs. */
+  carriesOver?: boolean;
+  /** What to ask a queue for. Without it, the sandbox runs on this machine. */
+  job?: JobRequest;
+}
+
+export const JOB_GROUPS = ['cpu', 'gpu_low', 'gpu_high', 'evaluator'] as const;
+export type JobGroup = (typeof JOB_GROUPS)[number];
+
+export interface JobRequest {
+  group: JobGroup;
+  /** The longest that its program can run. */
+  seconds: number;
+  /** How long it waits for a harness, if there is none when its turn comes. */
+  patienceSeconds: number;
+}
+
+/** What a queue has granted. */
+export interface Placement {
+  job: string;
+  node: string;
+  gpu?: Gpu;
+}
+
+export interface QueueWatcher {
+  signal: AbortSignal;
+  onWaiting(why: string): void;
+}
+
+/** A scheduler that hands out machines and GPUs, in place of the harness's own leases. */
+export interface Queue {
+  /** For what the user leaves open: how many jobs to have at once, and the size of each. */
+  readonly defaults: { jobs: number; cpus?: number; memoryBytes?: number };
+  /**
+   * Waits until the sandbox has a place, for `start` to take up. A job that an earlier harness queued for the same
+   * spec keeps its turn. An abort withdraws the job.
+   */
+  reserve(spec: SandboxSpec, watcher: QueueWatcher): Promise<Placement>;
+  /** The back end for evaluators that run for at most this long. An abort withdraws those that wait. */
+  forEvaluators(seconds: number, signal?: AbortSignal): Backend;
 }
 
 export interface SandboxExit {
   /** Null when it cannot be known. */
   code: number | null;
   outOfMemory: boolean;
+  /** How its place was taken away, if it was. Whatever its programs did then is not their result. */
+  revoked?: string;
 }
 
 export interface Sandbox {
@@ -113,6 +161,8 @@ export interface Sandbox {
   remove(): Promise<void>;
   /** The end of what PID 1 printed. */
   output(): Promise<string>;
+  /** For one on another machine: lets it reach the sockets that listen in this folder, until it ends. */
+  attach?(socketFolder: string): Promise<void>;
 }
 
 export interface BackendNeeds {
@@ -123,12 +173,23 @@ export interface BackendNeeds {
   /** Tasks' and evaluators' images. One that is missing must be possible to build or pull. */
   imageNames: string[];
   sidecar?: { container: string; network: string };
+  /** The environments of those tasks whose packages are at hand. */
+  environments?: EnvironmentRequest[];
+  /** Whether agents are to have no network of their own. */
+  closedNetwork?: boolean;
+  /** One of each kind that agents will need, for a back end with a queue. */
+  jobs?: JobRequest[];
 }
 
 export interface Backend {
   readonly name: string;
   /** Without images, every sandbox is made of the host's own programs. */
   readonly hasImages: boolean;
+  /** Whether its sandboxes run on this machine, where a socket in a mounted folder reaches them. */
+  readonly isLocal: boolean;
+  /** Whether it enforces `limits.processes` by itself. */
+  readonly countsProcesses: boolean;
+  readonly queue?: Queue;
   /** Everything that would keep it from meeting these needs. */
   check(needs: BackendNeeds): Promise<Problem[]>;
   /** Makes the environment, or finds it in the cache. */

@@ -20,6 +20,8 @@ const NO_NAMESPACES =
 export class BubblewrapBackend implements Backend {
   readonly name = 'bubblewrap';
   readonly hasImages = false;
+  readonly isLocal = true;
+  readonly countsProcesses = false;
   private readonly python = new OncePerKey<HostEnvironment>();
 
   constructor(private readonly env: Env) {}

@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { pause } from '../../support/time.js';
 import { readUntrusted } from '../../support/untrusted.js';
+import { childrenOf, killQuietly, parentOf, processIds, readProc } from '../processes.js';
 import type { Sandbox, SandboxExit } from '../sandbox.js';
 import { ID_LABEL, OWNER_LABEL } from './arguments.js';
 
@@ -26,7 +26,7 @@ export class BubblewrapSandbox implements Sandbox {
   async kill(): Promise<void> {
     // Killing PID 1 ends the sandbox. Killing `bwrap` would only orphan it.
     while (await this.isAlive()) {
-      for (const pid of processIds()) if (parentOf(pid) === this.pid) killQuietly(pid);
+      for (const pid of childrenOf(this.pid)) killQuietly(pid);
       await pause(20);
     }
   }
@@ -50,33 +50,9 @@ export function runningSandboxes(): { owner: string; sandbox: Sandbox }[] {
   });
 }
 
-function processIds(): number[] {
-  return readdirSync('/proc').map(Number).filter(Number.isInteger);
-}
-
-function readProc(pid: number, name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-function parentOf(pid: number): number {
-  const stat = readProc(pid, 'stat');
-  return Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[1]);
-}
-
 function labelsOf(pid: number): { id: string; owner: string } | undefined {
   const [, , id, , owner] = readProc(pid, 'cmdline').split('\0');
   if (!id?.startsWith(ID_LABEL) || !owner?.startsWith(OWNER_LABEL)) return undefined;
   return { id: id.slice(ID_LABEL.length), owner: owner.slice(OWNER_LABEL.length) };
 }
 
-function killQuietly(pid: number): void {
-  try {
-    process.kill(pid, 'SIGKILL');
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
-  }
-}

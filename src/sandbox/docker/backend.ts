@@ -22,6 +22,8 @@ const KEPT_REPOSITORY = 'naturebench-kept';
 export class DockerBackend implements Backend {
   readonly name = 'docker';
   readonly hasImages = true;
+  readonly isLocal = true;
+  readonly countsProcesses = true;
   private readonly images: Images;
 
   constructor(

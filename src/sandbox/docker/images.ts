@@ -1,4 +1,4 @@
-import { appendFile, mkdir, mkdtemp, rm, stat } from 'node:fs/promises';
+import { appendFile, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -7,14 +7,14 @@ import type Docker from 'dockerode';
 import { create } from 'tar';
 import { OncePerKey } from '../../support/async.js';
 import { Fault, messageOf } from '../../support/errors.js';
-import { sha256, sha256OfFile } from '../../support/hash.js';
+import { sha256 } from '../../support/hash.js';
 import { withLock } from '../../support/lock.js';
 import { shippedPath } from '../../support/paths.js';
 import { readUserText } from '../../support/text.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile, type TaskDockerfile } from '../dockerfile.js';
 import type { EnvironmentRequest, ImageEnvironment, PrepareOptions } from '../sandbox.js';
 import { BuildFailed, buildImage, MADE_LABEL, pullImage, runSteps } from './build.js';
-import { contextDigest } from './build-context.js';
+import { inputDigests } from './recipe.js';
 import { promptly, statusOf, unlessUnknown } from './engine.js';
 import { stepsScript } from './steps-script.js';
 
@@ -149,14 +149,6 @@ async function dockerfileOf(request: EnvironmentRequest): Promise<TaskDockerfile
 }
 
 async function contentTag(parentId: string, dockerfile: TaskDockerfile, source: Source): Promise<string> {
-  const parts = [parentId, dockerfile.text, await contextDigest(dirname(source.path))];
-  // When its steps are run in a container, a Dockerfile can copy from the rest of the package too.
-  for (const step of dockerfile.instructions.filter((each) => ['COPY', 'ADD'].includes(each.getKeyword()))) {
-    for (const word of step.getArguments().slice(0, -1)) {
-      const path = join(source.packageDir, word.getValue());
-      const stats = /^\.\/?$/.test(word.getValue()) ? undefined : await stat(path).catch(() => undefined);
-      if (stats) parts.push(stats.isDirectory() ? await contextDigest(path) : await sha256OfFile(path));
-    }
-  }
+  const parts = [parentId, dockerfile.text, ...(await inputDigests(dockerfile, source))];
   return `${TASK_REPOSITORY}:${sha256(JSON.stringify(parts)).slice(0, 24)}`;
 }

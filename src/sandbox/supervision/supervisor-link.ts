@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { deferred } from '../../support/async.js';
 import { isSameSecret } from '../../support/hash.js';
 import { linesOf, tryJson } from '../../support/lines.js';
-import { settlesWithin } from '../../support/time.js';
+import { now, settlesWithin } from '../../support/time.js';
 import { listenAt } from '../../support/unix-socket.js';
 import { programPath } from '../launch.js';
 import { HARNESS_ROOT, type Mount, type Program } from '../sandbox.js';
@@ -20,7 +20,7 @@ export interface SupervisorFolders {
 
 export function supervisorMounts(folders: SupervisorFolders, gpuHoldFile?: string): Mount[] {
   return [
-    { host: folders.control, path: `${HARNESS_ROOT}/control` },
+    { host: folders.control, path: `${HARNESS_ROOT}/control`, sockets: ['control.sock', 'http.sock'] },
     { host: folders.spool, path: `${HARNESS_ROOT}/spool`, writable: true },
     ...(gpuHoldFile ? [{ host: gpuHoldFile, path: `${HARNESS_ROOT}/gpu.lock` }] : []),
   ];
@@ -49,6 +49,8 @@ export class SupervisorLink {
   /** How long the agent is known to have lived, and how many commands it had running then. */
   ageMs = 0;
   jobs = 0;
+  /** When the supervisor last said anything. */
+  heardAt = now();
 
   private readonly setupDone = deferred<string | null>();
   private readonly sockets = new Set<Socket>();
@@ -120,6 +122,7 @@ export class SupervisorLink {
 
   private async take(message: Message): Promise<void> {
     if (message.type === 'output') await this.options.onOutput(message);
+    this.heardAt = now();
     if (message.type === 'setup_done') this.setupDone.resolve(message.error);
     if (message.type === 'alive' && message.age_ms >= this.ageMs)
       [this.ageMs, this.jobs] = [message.age_ms, message.jobs];

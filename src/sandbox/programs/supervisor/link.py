@@ -20,8 +20,8 @@ RETRY_S = 0.1
 SEND_TIMEOUT_S = 10
 # The host speaks every second. While it does, it is the one who keeps the deadline.
 HOST_SILENCE_S = 2.5
-# More than a socket and the host's buffers hold, so whatever a dying host lost is still here.
-RECENT_BYTES = 4 << 20
+# More than the sockets on the way and the host's buffers hold, so whatever a dying host lost is still here.
+RECENT_BYTES = 16 << 20
 HEARTBEAT_BYTES = 256
 
 
@@ -153,6 +153,9 @@ class HostLink:
         timeout = SEND_TIMEOUT_S.to_bytes(8, sys.byteorder) + bytes(8)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
         with self._lock:
+            # The host reads the spool now, perhaps from another machine.
+            with contextlib.suppress(OSError):
+                os.fdatasync(self._spool)
             self._socket = connection
             self._orders = connection.makefile("rb")
             return self.send(greeting)

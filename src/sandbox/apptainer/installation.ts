@@ -1,0 +1,105 @@
+import { access, constants, mkdir, readlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { execa } from 'execa';
+import { OncePerKey } from '../../support/async.js';
+import { cacheFolder, type Env } from '../../support/env.js';
+import { Fault } from '../../support/errors.js';
+import { which } from '../../support/which.js';
+import { hostPaths } from '../host-environment.js';
+import { mountArguments } from '../runner/job.js';
+import { SANDBOX_HOSTNAME } from '../sandbox.js';
+
+/** Nothing of the host's comes along: no variable, no home folder, and none of the folders that a site binds for all. */
+const ISOLATION = [
+  ...['--quiet', 'exec', '--containall', '--no-init', '--no-eval', '--hostname', SANDBOX_HOSTNAME, '--pwd', '/'],
+  ...['--no-mount', 'hostfs,bind-paths,cwd,home,tmp'],
+];
+/** Root by name alone. With the capabilities of `--fakeroot`, a sandbox could make its read-only mounts writable. */
+const AS_ROOT = ['--fakeroot', '--ignore-subuid', '--ignore-fakeroot-command', '--no-privs'];
+export const NO_NETWORK = ['--net', '--network', 'none'];
+
+const PASSED_ON = /^(PATH|LD_LIBRARY_PATH|HOME|USER|LOGNAME|APPTAINER_(TMPDIR|CACHEDIR|CONFIGDIR|CONFIG_FILE))$/;
+const TRIAL_MS = 120_000;
+const CONFINED = `[ $$ = 1 ] || { echo "it has no process namespace of its own" >&2; exit 1; }
+grep -q '^CapEff:\\s*0*$' /proc/self/status || { echo "it would keep capabilities" >&2; exit 1; }`;
+
+/** The variables that Apptainer runs with. Keys stay behind, and so does whatever would add a mount to a sandbox. */
+export function apptainerVariables(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
+}
+
+/** The Apptainer of this machine, and what its site allows, which is found out by trying. */
+export class Installation {
+  private readonly commands = new OncePerKey<{ command: string[]; asRoot: boolean }>();
+  private readonly mounting = new OncePerKey<boolean>();
+
+  constructor(private readonly env: Env) {}
+
+  async program(): Promise<string> {
+    const program = await which('apptainer', this.env);
+    if (program) return program;
+    const remedy = 'Load its module (module load apptainer), or install it from conda-forge, which needs no root.';
+    throw new Fault('sandbox', `Apptainer is not on the PATH. ${remedy}`, { retryable: false });
+  }
+
+  /** How a sandbox's command line starts. Throws a Fault if none can be started. */
+  start(): Promise<{ command: string[]; asRoot: boolean }> {
+    return this.commands.get('', async () => {
+      const plain = [await this.program(), ...ISOLATION];
+      if (!(await this.complaint([...plain, ...AS_ROOT], CONFINED))) {
+        return { command: [...plain, ...AS_ROOT], asRoot: true };
+      }
+      const complaint = await this.complaint(plain, CONFINED);
+      if (!complaint) return { command: plain, asRoot: false };
+      const remedy = 'It takes Apptainer 1.1 or later, an ordinary user, and the right to bind folders.';
+      throw new Fault('sandbox', `Apptainer cannot start a sandbox: ${complaint}. ${remedy}`, { retryable: false });
+    });
+  }
+
+  /** Why a sandbox cannot be cut off from the network, if it cannot. */
+  async networkComplaint(): Promise<string | undefined> {
+    const script = '[ "$(readlink /proc/self/ns/net)" != "$0" ] || { echo "it kept the network" >&2; exit 1; }';
+    const own = await readlink('/proc/self/ns/net');
+    return this.complaint([...(await this.start()).command, ...NO_NETWORK], script, own);
+  }
+
+  /** Without either means, Apptainer would unpack a SIF anew at every start. */
+  mountsSif(): Promise<boolean> {
+    return this.mounting.get('', async () => {
+      const fuse = await access('/dev/fuse', constants.R_OK | constants.W_OK).then(
+        () => true,
+        () => false,
+      );
+      return fuse || !(await this.start()).asRoot;
+    });
+  }
+
+  /** An image with nothing in it but mount points, for sandboxes that are made of the host's folders. */
+  async emptyImage(): Promise<string> {
+    const root = join(cacheFolder(this.env), 'images', 'empty');
+    for (const name of ['dev', 'etc', 'proc', 'root', 'sys', 'tmp', 'var/tmp']) {
+      await mkdir(join(root, name), { recursive: true });
+    }
+    for (const name of ['group', 'hostname', 'passwd', 'resolv.conf']) {
+      await writeFile(join(root, 'etc', name), '', { flag: 'a' });
+    }
+    return root;
+  }
+
+  private async complaint([program = '', ...args]: string[], ...script: string[]): Promise<string | undefined> {
+    const { shown } = await hostPaths({ folders: [] });
+    const mounts = mountArguments(shown.map((path) => ({ host: path, path })));
+    const all = [...args, '--writable-tmpfs', ...mounts, await this.emptyImage(), '/bin/sh', '-c', ...script];
+    const env = apptainerVariables(this.env);
+    const ran = await execa(program, all, { env, extendEnv: false, cwd: '/', timeout: TRIAL_MS, reject: false });
+    return ran.failed ? lastWords(ran.stderr) || `exit code ${ran.exitCode}` : undefined;
+  }
+}
+
+/** The line in which Apptainer says why it gave up. */
+export function lastWords(output: string): string {
+  const lines = stripVTControlCharacters(output).trim().split('\n');
+  const line = lines.findLast((each) => /^(FATAL|ERROR|Error)/.test(each)) ?? lines.at(-1) ?? '';
+  return line.replace(/^(FATAL|ERROR)\s*:\s*/, '').replace(/\.$/, '');
+}

@@ -1,0 +1,42 @@
+import type { Env } from '../../support/env.js';
+import { Fault } from '../../support/errors.js';
+import { shellQuote } from '../../support/paths.js';
+import { now, pause } from '../../support/time.js';
+import { type JobFolder, RUNNER } from '../runner/job-folder.js';
+import type { QueueWatcher } from '../sandbox.js';
+import { runSlurm } from './commands.js';
+import type { Poller } from './listing.js';
+
+/** The user has as many jobs as the site allows, which passes. */
+export const TOO_MANY_JOBS = /MaxSubmitJob|GrpSubmitJob/i;
+export const REQUEST_REMEDY =
+  'Check --slurm-partition, --slurm-account, --slurm-qos, --slurm-gpu-type, --cpus, --memory and --sbatch-arg.';
+
+/** Puts a job in the queue exactly once, waiting out a controller that is away and a quota that is used up. */
+export async function submit(
+  folder: JobFolder,
+  request: readonly string[],
+  { env, poller }: { env: Env; poller: Poller },
+  { signal, onWaiting }: QueueWatcher,
+): Promise<void> {
+  const script = `#!/bin/sh\nexec ${[...RUNNER, folder.path].map(shellQuote).join(' ')}\n`;
+  // A job that Slurm started again by itself would have no task. In a path, `%` starts a pattern.
+  const fixed = ['--no-requeue', '--export=ALL', '--chdir=/', '--open-mode=append', `--job-name=${folder.name}`];
+  const args = [...request, ...fixed, `--output=${folder.logFile.replaceAll('%', '%%')}`];
+  for (;;) {
+    signal.throwIfAborted();
+    const { complaint, away } = await runSlurm('sbatch', args, env, script);
+    if (!complaint) return;
+    if (!away && !TOO_MANY_JOBS.test(complaint)) {
+      throw new Fault('sandbox', `Slurm refused the job: ${complaint}. ${REQUEST_REMEDY}`, { retryable: false });
+    }
+    // A request that got no answer may have been carried out all the same.
+    const failedAt = now();
+    do {
+      onWaiting(`for Slurm to take the job: ${complaint}`);
+      await pause(Math.min(poller.intervalMs, 1000), signal);
+      signal.throwIfAborted();
+    } while (!poller.peek(failedAt));
+    if (poller.peek(failedAt)?.rows.has(folder.name) || (await folder.reports()).node) return;
+  }
+}
