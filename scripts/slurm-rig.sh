@@ -3,7 +3,8 @@
 # namespace of its own. Its packages are unpacked into its folder and not installed, so no system service comes of them.
 # Needs root, Debian, iproute2 and micromamba.
 #
-#   slurm-rig.sh start|stop|stop-controller|start-controller FOLDER
+#   slurm-rig.sh start FOLDER DOCKER_HOST      FOLDER/image becomes the test image of that engine, unpacked
+#   slurm-rig.sh stop|stop-controller|start-controller FOLDER
 #
 # FOLDER/bin has the commands, which work in the namespace of the process in FOLDER/munged.pid.
 set -euo pipefail
@@ -15,7 +16,7 @@ libraries=$root/usr/lib/$(uname -m)-linux-gnu
 variables=(SLURM_CONF="$rig/slurm.conf" LD_LIBRARY_PATH="$libraries:$libraries/slurm-wlm")
 export PATH="$PATH:/usr/sbin:/sbin"
 
-unpack() {
+unpack_packages() {
   [ -d "$root" ] && return
   mkdir -p "$rig/debs/partial"
   apt-cache show slurmd >/dev/null 2>&1 || apt-get update -qq
@@ -33,6 +34,18 @@ install_apptainer() {
     exit 2
   }
   micromamba create --yes --quiet --prefix "$rig/apptainer" --override-channels --channel conda-forge apptainer
+}
+
+unpack_image() {
+  [ -d "$rig/image" ] && return
+  local container
+  mkdir -p "$rig/image.partial"
+  container=$(docker --host "$1" create naturebench-test true)
+  docker --host "$1" export "$container" | tar -x -C "$rig/image.partial"
+  docker --host "$1" rm "$container" >/dev/null
+  # As if the tests' user had unpacked it.
+  chown -R 65534:65534 "$rig/image.partial"
+  mv "$rig/image.partial" "$rig/image"
 }
 
 configure() {
@@ -128,7 +141,8 @@ case $action in
     mkdir -p "$rig"
     stop_cluster
     install_apptainer &
-    unpack
+    unpack_packages
+    unpack_image "${3:?the address of the Docker engine}"
     wait $!
     configure
     start_cluster

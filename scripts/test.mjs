@@ -1,10 +1,21 @@
 // Runs the tests, after setting up what they need. Further arguments go to vitest.
 //
-// With --full it also starts a private Docker engine and installs the three agent CLIs, and no test may be skipped, but
-// for one that reads data from outside the repository. That takes root and Debian. NATUREBENCH_TEST_RIG names a folder
-// in which all of this is kept for the next run. With --remaining it runs only what the last whole `npm test` skipped.
+// With --full it also starts a private Docker engine, installs the three agent CLIs and, if a chosen test needs one, starts
+// a private Slurm cluster. No test may then be skipped, but for one that reads data from outside the repository. That
+// takes root, Debian and micromamba. NATUREBENCH_TEST_RIG names a folder in which all of this is kept for the next run,
+// with the cluster in one beside it. With --remaining it runs only what the last whole `npm test` skipped.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ensureBuilt, ensurePrograms, ensurePythonModules, IS_ROOT, ROOT, run } from './system.mjs';
@@ -31,9 +42,13 @@ const scratch = mkdtempSync(join(tmpdir(), 'nb-'));
 const keptRig = process.env.NATUREBENCH_TEST_RIG;
 const rig = keptRig ?? join(scratch, 'rig');
 const rigScript = join(ROOT, 'scripts/docker-rig.sh');
+// Apart from the engine's folder, which an ordinary user has no business in.
+const cluster = `${rig}-cluster`;
+const clusterScript = join(ROOT, 'scripts/slurm-rig.sh');
 chmodSync(scratch, 0o755);
 process.on('exit', () => {
   if (full && !keptRig) spawnSync(rigScript, ['stop', rig], { stdio: 'inherit' });
+  if (full && !keptRig) spawnSync(clusterScript, ['stop', cluster], { stdio: 'inherit' });
   rmSync(scratch, { recursive: true, force: true });
 });
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
@@ -58,8 +73,20 @@ if (full) {
   }
 }
 
+const withCluster = full && selectsClusterTests();
+if (withCluster) run(clusterScript, ['start', cluster, `unix://${rig}/docker.sock`]);
+
+/** As vitest does, this takes an argument for a part of a file's path. */
+function selectsClusterTests() {
+  const files = readdirSync(join(ROOT, 'test'), { recursive: true }).filter((name) => name.endsWith('.test.ts'));
+  const paths = files.map((name) => join(ROOT, 'test', name));
+  const named = paths.filter((path) => vitestArguments.some((word) => path.includes(word.replace(/^\.\//, ''))));
+  return (named.length > 0 ? named : paths).some((path) => /\bCLUSTER\b/.test(readFileSync(path, 'utf8')));
+}
+
 const report = join(scratch, 'report.json');
 const env = { ...process.env, NATUREBENCH_TEST_PACKAGE: installed, NATUREBENCH_TEST_RIG: full ? rig : '' };
+env.NATUREBENCH_TEST_CLUSTER = withCluster ? cluster : '';
 if (full || vitestArguments.length > 0) env.NATUREBENCH_TEST_SLOW = '1';
 const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
 run('node_modules/.bin/vitest', ['run', ...reporters, ...vitestArguments], { env });

@@ -19,6 +19,8 @@ export class Lanes {
     private readonly settings: Settings,
     private readonly gpus: BatchGpus,
     needs: readonly (GpuNeed | undefined)[],
+    /** How many jobs a queue may hold, if the tasks go to one. They then share a lane. */
+    private readonly jobs?: number,
   ) {
     const kinds = new Map(needs.map((need) => [this.keyOf(need), this.capacity(need)]));
     const capacity = [...kinds.values()].reduce((a, b) => a + b, 0);
@@ -41,11 +43,12 @@ export class Lanes {
 
   /** With one worker there is one lane, so that tasks run in list order. */
   private keyOf(need: GpuNeed | undefined): string {
-    return this.settings.maxWorkers === 1 ? '' : JSON.stringify(need ?? null);
+    return this.settings.maxWorkers === 1 || this.jobs ? '' : JSON.stringify(need ?? null);
   }
 
   private capacity(need: GpuNeed | undefined): number {
     const { maxWorkers, sharedGpuSlots } = this.settings;
+    if (this.jobs) return this.jobs;
     if (!need) return cpuWorkers(this.settings);
     const seats = need.kind === 'shared' ? sharedGpuSlots : adequateGpus(this.gpus.exclusive, need.minMemoryMb).length;
     return Math.max(1, Math.min(seats, maxWorkers ?? seats));

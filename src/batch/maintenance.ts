@@ -53,6 +53,9 @@ async function tidyBatch(folder: string, env: Env, also: Also, tidied: Tidied): 
       await recoverRun(journal, site, loaded?.definition);
     }
     const used = [...record.journals.values()].flatMap(({ state }) => state.runs.map((run) => run.backend));
+    // Jobs can be in a queue before any run is on record.
+    const current = String(batch.conditions.sandbox);
+    if ((await site.backend(current).catch(() => undefined))?.queue) used.push(current);
     for (const name of new Set(used)) {
       const backend = await site.backend(name);
       tidied.sandboxesRemoved += await site.sweep(backend, also.sandboxes ? [] : record.journals.values());

@@ -1,5 +1,6 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { GpuPool } from '../gpu/pool.js';
+import type { TaskState } from '../journal/state.js';
 import type { BatchSummary } from '../journal/summary.js';
 import { onAbort } from '../support/async.js';
 import { messageOf, UsageError } from '../support/errors.js';
@@ -120,22 +121,24 @@ async function assemble(
   const record = new BatchRecord(outDir, file, control.persist, (event, state) => emit({ type: 'task', event, state }));
   await record.save();
   const needs = tasksToRun(plan).map(({ ref, group }) => gpuNeedOf(plan, ref.name, group));
+  const { queue } = checked.backend;
+  const jobs = queue && (settings.maxWorkers ?? queue.defaults.jobs);
   return {
     ...checked,
     plan,
-    site: new Site(await ownerLabel(outDir, file.id), env),
+    site: new Site(await ownerLabel(outDir, file.id), env, checked.backend),
     record,
     control,
     pool,
     dispatcher: new Dispatcher(
       pool,
       {
-        workers: settings.maxWorkers ?? Number.POSITIVE_INFINITY,
-        cpuWorkers: cpuWorkers(settings),
+        workers: jobs ?? settings.maxWorkers ?? Number.POSITIVE_INFINITY,
+        cpuWorkers: jobs ?? cpuWorkers(settings),
       },
       workers,
     ),
-    lanes: new Lanes(settings, checked.gpus, needs),
+    lanes: new Lanes(settings, checked.gpus, needs, jobs),
     limits: evaluationLimits(settings, env),
     emit,
   };
@@ -152,8 +155,9 @@ async function runTasks(batch: BatchContext, judging: BatchJudging): Promise<voi
     return journal ? [new TaskDriver(batch, task, order, journal)] : [];
   });
   const busy = tasksToRun(plan).length > 0;
-  const sweep = (): Promise<unknown> => site.sweep(batch.backend, record.journals.values());
-  await (busy ? tolerate('remove stray sandboxes', sweep()) : sweep().catch(() => undefined));
+  const sweep = (due?: TaskState[]): Promise<unknown> => site.sweep(batch.backend, record.journals.values(), due);
+  const states = drivers.map(({ journal }) => journal.state);
+  await (busy ? tolerate('remove stray sandboxes', sweep(states)) : sweep().catch(() => undefined));
   // A failure here is met again, and retried, when the task is driven.
   for (const driver of drivers) await driver.adoptOrphan().catch(() => undefined);
 

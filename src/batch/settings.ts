@@ -1,6 +1,9 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { z } from 'zod';
 import type { EvaluationLimits } from '../evaluation/limits.js';
+import { BACKEND_NAMES } from '../sandbox/choose.js';
+import { isImagePath } from '../sandbox/image-names.js';
+import { SLURM_SETTINGS } from '../sandbox/slurm/options.js';
 import { type Env, firstSet, resolvePath } from '../support/env.js';
 import { type Problem, UsageError } from '../support/errors.js';
 import { didYouMean } from '../support/suggest.js';
@@ -38,13 +41,16 @@ const settingsSchema = z.strictObject({
   mode: oneOf('base', 'reproduce').default('base'),
   timeout: orDefault(seconds, 14_400),
 
-  sandbox: oneOf('docker', 'bubblewrap').optional(),
+  sandbox: oneOf(...BACKEND_NAMES).optional(),
   baseImage: text.optional(),
+  imageDir: text.optional(),
   dockerfileName: text.default('Dockerfile.v3'),
   setupTimeout: orDefault(seconds, 14_400),
   cpus: positive.optional(),
   memory: bytes.refine((value) => value >= 6 * 2 ** 20, 'expected a size of 6m or more, such as 8g').optional(),
   maxWorkers: whole.optional().transform((value) => value || undefined),
+
+  ...SLURM_SETTINGS,
 
   gpuDevices: listOf(whole, true).optional(),
   gpuPoolFile: text.optional(),
@@ -113,6 +119,7 @@ export const SETTING_NAMES = Object.keys(settingsSchema.shape) as SettingName[];
 const PATHS = [
   'dataDir',
   'outDir',
+  'imageDir',
   'agentFiles',
   'codexAuthDir',
   'gpuPoolFile',
@@ -153,6 +160,8 @@ export function parseSettings(
     if (path !== undefined) settings[name] = resolvePath(path, host.cwd, host.env);
   }
   if (settings.evalPython?.match(/[/~]/)) settings.evalPython = resolvePath(settings.evalPython, host.cwd, host.env);
+  if (settings.baseImage && isImagePath(settings.baseImage))
+    settings.baseImage = resolvePath(settings.baseImage, host.cwd, host.env);
   if (settings.gpuDevices?.length === 0) settings.gpuDevices = undefined;
   return settings;
 }

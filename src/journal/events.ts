@@ -62,6 +62,8 @@ const runStartSchema = z.object({
       slot: z.number().nullable(),
     })
     .nullable(),
+  /** Where a queue has put it. */
+  job: z.object({ id: z.string(), node: z.string() }).optional(),
   /** Where this run's output starts in the agent's logs. */
   log_offsets: z.object({ stdout: z.number(), stderr: z.number() }),
 });

@@ -1,5 +1,7 @@
 import type { Env } from '../support/env.js';
+import { UsageError } from '../support/errors.js';
 import { BubblewrapBackend } from './bubblewrap/backend.js';
+import { isApptainerImage, notForDocker } from './image-names.js';
 import type { Backend } from './sandbox.js';
 import type { SlurmOptions } from './slurm/options.js';
 
@@ -19,6 +21,15 @@ export async function openBackend(name: string, env: Env, options: BackendOption
     import('./docker/engine.js'),
   ]);
   return new DockerBackend(await connectEngine(env), env);
+}
+
+/** The back end that can build images. Throws a UsageError if it does not work here. */
+export async function openBuilder(env: Env, baseImage: string | undefined): Promise<Backend> {
+  if (baseImage && isApptainerImage(baseImage)) throw new UsageError([notForDocker(baseImage)]);
+  const backend = await openBackend('docker', env);
+  const problems = await backend.check({ gpus: false, limits: {}, images: 'it builds the images', imageNames: [] });
+  if (problems.length > 0) throw new UsageError(problems);
+  return backend;
 }
 
 /** Docker when an engine answers or when real images are needed, else bubblewrap, with a notice for the user. */

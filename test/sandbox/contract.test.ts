@@ -3,14 +3,14 @@ import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync }
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { exits, lab } from '../support/lab.js';
-import { BACKENDS, IS_ROOT } from '../support/rig.js';
+import { BACKENDS, CLUSTER, CLUSTER_BACKENDS, IS_ROOT } from '../support/rig.js';
 import { until } from '../support/until.js';
 import { processes } from '../support/workbench.js';
 
 const CASES = BACKENDS.flatMap(({ backend, skip }) => [
   { backend, user: 'root', ordinary: false, skip: skip || !IS_ROOT },
   { backend, user: 'an ordinary user', ordinary: IS_ROOT, skip },
-]);
+]).concat(CLUSTER_BACKENDS.map((backend) => ({ backend, user: 'an ordinary user', ordinary: true, skip: !CLUSTER })));
 
 /** A number of seconds to sleep by which a process can be told from every other. */
 const marker = () => String(1e8 + randomBytes(3).readUIntBE(0, 3));

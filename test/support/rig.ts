@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -19,6 +20,25 @@ export const BACKENDS = [
   { backend: 'bubblewrap', skip: false },
   { backend: 'docker', skip: !RIG },
 ];
+
+/** The folder of the private Slurm cluster and of Apptainer. Only `npm run test:full` has one, for the tests that name it. */
+export const CLUSTER = process.env.NATUREBENCH_TEST_CLUSTER || undefined;
+/** The test image, unpacked. */
+export const IMAGE_FOLDER = join(CLUSTER ?? '/nonexistent', 'image');
+/** These run only as an ordinary user, and only in the contract suite and the cluster's own tests. */
+export const CLUSTER_BACKENDS = ['apptainer', 'slurm'];
+
+/** What goes before a command for it to run on the cluster's login node, which is a network namespace. */
+export function onLoginNode(id = 0): string[] {
+  const pid = readFileSync(join(CLUSTER, 'munged.pid'), 'utf8').trim();
+  return ['/usr/bin/nsenter', `--net=/proc/${pid}/ns/net`, `--setuid=${id}`, `--setgid=${id}`];
+}
+
+/** A command of Slurm's, as its administrator. */
+export function slurm(program: string, ...args: string[]) {
+  const [enter, ...rest] = [...onLoginNode(), join(CLUSTER, 'bin', program), ...args];
+  return execFileSync(enter, rest, { env: { PATH }, cwd: '/', encoding: 'utf8', stdio: 'pipe' }).trim();
+}
 
 /** The `docker` command, on the private engine. */
 export function docker(...args: string[]) {

@@ -12,10 +12,27 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { repliesIn, SHELL, writePackage } from './packages.js';
-import { DOCKER_SOCKET, docker, PACKAGE, PATH, RIG, TEST_IMAGE } from './rig.js';
+import {
+  CLUSTER,
+  CLUSTER_BACKENDS,
+  DOCKER_SOCKET,
+  docker,
+  IMAGE_FOLDER,
+  onLoginNode,
+  PACKAGE,
+  PATH,
+  RIG,
+  slurm,
+  TEST_IMAGE,
+} from './rig.js';
 import { until } from './until.js';
 
-const NOBODY = 65534;
+export const NOBODY = 65534;
+const FLAGS = {
+  docker: ['--base-image', TEST_IMAGE],
+  apptainer: ['--base-image', IMAGE_FOLDER],
+  slurm: ['--base-image', IMAGE_FOLDER, '--advertise-host', '127.0.0.1', '--slurm-poll', '0.5'],
+};
 
 /**
  * A folder in which to use the built command as a new user would: an empty home, a cleared environment, and no Docker
@@ -25,15 +42,16 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'nb-test-')));
   chmodSync(dir, 0o755);
   mkdirSync(join(dir, 'home'));
+  const onCluster = CLUSTER_BACKENDS.includes(backend);
   const env = {
-    PATH,
+    PATH: onCluster ? `${CLUSTER}/bin:${PATH}` : PATH,
     HOME: join(dir, 'home'),
     DOCKER_HOST: `unix://${backend === 'docker' ? DOCKER_SOCKET : join(dir, 'no-engine.sock')}`,
     NATUREBENCH_LOCK_DIR: join(dir, 'gpu-locks'),
     npm_config_offline: 'true',
     ...extraEnv,
   };
-  const sandboxFlags = ['--sandbox', backend, ...(backend === 'docker' ? ['--base-image', TEST_IMAGE] : [])];
+  const sandboxFlags = ['--sandbox', backend, ...(FLAGS[backend] ?? [])];
   const started = [];
   const read = (...path: string[]) =>
     existsSync(join(bench.out, ...path)) ? readFileSync(join(bench.out, ...path), 'utf8') : '';
@@ -57,12 +75,14 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
     /** Starts `naturebench <args>`. */
     start(args: string[], options: { env?: object; cwd?: string } = {}) {
       const gid = RIG && backend === 'docker' ? statSync(DOCKER_SOCKET).gid : NOBODY;
-      if (ordinary && started.length === 0) execFileSync('chown', ['-R', `${NOBODY}:${gid}`, dir]);
-      const child = spawn(process.execPath, [join(PACKAGE, 'dist/src/cli/naturebench.js'), ...args], {
+      if ((ordinary || onCluster) && started.length === 0) execFileSync('chown', ['-R', `${NOBODY}:${gid}`, dir]);
+      const command = [process.execPath, join(PACKAGE, 'dist/src/cli/naturebench.js'), ...args];
+      const [program, ...rest] = onCluster ? [...onLoginNode(NOBODY), ...command] : command;
+      const child = spawn(program, rest, {
         cwd: options.cwd ?? dir,
         env: { ...env, ...options.env },
         stdio: ['ignore', 'pipe', 'pipe'],
-        ...(ordinary && { uid: NOBODY, gid }),
+        ...(ordinary && !onCluster && { uid: NOBODY, gid }),
       });
       const seen = { stdout: '', stderr: '', output: '' };
       for (const stream of ['stdout', 'stderr']) {
@@ -123,10 +143,11 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
     replies: (task: string) => repliesIn(bench.log(task)),
     workspace: (task: string, ...path: string[]) => join(bench.out, task, 'workspace', ...path),
 
-    /** The batch's sandboxes, as container ids or as the process ids of `bwrap`. */
+    /** The batch's sandboxes, as container ids, job ids, or the process ids of `bwrap` or of Apptainer's runner. */
     sandboxes({ stopped = false } = {}): string[] {
       const { id } = JSON.parse(read('batch.json') || '{}');
       if (!id) return [];
+      if (onCluster) return clusterSandboxes(backend, id, stopped ? join(env.HOME, '.cache/naturebench') : undefined);
       if (backend !== 'docker')
         return processes()
           .filter(({ line }) => line.includes(`NATUREBENCH_OWNER_${id}-`))
@@ -141,6 +162,8 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
     async killSandboxes() {
       const ids = bench.sandboxes();
       if (backend === 'docker') for (const id of ids) attempt(() => docker('kill', id));
+      else if (backend === 'slurm') for (const id of ids) attempt(() => slurm('scancel', id));
+      else if (onCluster) for (const id of ids) attempt(() => process.kill(Number(id), 'SIGKILL'));
       else
         for (const { pid, parent } of processes())
           if (ids.includes(parent)) attempt(() => process.kill(Number(pid), 'SIGKILL'));
@@ -156,6 +179,19 @@ export function openWorkbench({ backend = 'bubblewrap', ordinary = false, env: e
     },
   };
   return bench;
+}
+
+/** With `cache`, also the folders that ended ones have left there. */
+function clusterSandboxes(backend: string, batch: string, cache?: string): string[] {
+  const isOurs = (text: string) => text.includes(`nb.${batch}-`);
+  const left = cache
+    ? ['jobs', 'sandboxes'].flatMap((name) => attempt(() => readdirSync(join(cache, name))) ?? [])
+    : [];
+  const rows =
+    backend === 'slurm'
+      ? slurm('squeue', '--noheader', '--states=PENDING,RUNNING', '--format=%i %j').split('\n')
+      : processes().map(({ pid, line }) => `${pid} ${line}`);
+  return [...rows.filter(isOurs).map((row) => row.split(' ')[0]), ...left];
 }
 
 function attempt(action) {

@@ -55,9 +55,14 @@ export async function checkBatch(plan: Plan, signal?: AbortSignal): Promise<Chec
     lists.push(own);
     return own;
   };
+  const checking = checkSandbox(plan, list());
   const [sandbox, gpus, models, version] = await Promise.all([
-    checkSandbox(plan, list()),
-    checkGpus(plan, list()),
+    checking,
+    checkGpus(
+      plan,
+      checking.then((checked) => checked?.backend),
+      list(),
+    ),
     checkModels(plan, list()),
     checkAgent(plan, list()),
     checkStorage(plan, list(), signal),
@@ -76,6 +81,7 @@ export async function checkBatch(plan: Plan, signal?: AbortSignal): Promise<Chec
     sandbox: sandbox?.backend.name ?? String(plan.existing?.conditions.sandbox),
     options: plan.agent.host.options,
     evaluator: plan.evaluators.label,
+    size: sandbox?.backend.queue?.defaults,
   });
   const kept = await hasKeptWork(plan);
   const changes = kept ? await findChanges(plan, conditions, sandbox) : [];

@@ -32,7 +32,7 @@ export async function checkEvaluation(
   const { name, notice } = asked
     ? { name: asked, notice: undefined }
     : await defaultBackend(env, Boolean(must ?? should));
-  const backend = await openBackend(name, env);
+  const backend = await openBackend(name, env, settings);
   const choices = choicesOn(backend);
   const problems = new Problems();
   const imageNames = choices.flatMap((choice) => (choice.kind === 'image' ? [choice.value] : []));

@@ -1,7 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { cacheFolder } from '../../support/env.js';
 import { Fault, type Problem } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { Problems } from '../../support/problems.js';
@@ -21,7 +22,10 @@ export async function tryEvaluators(
   { backend, route }: Pick<Checked, 'backend' | 'route'>,
 ): Promise<number> {
   const problems = new Problems();
-  const workFolder = await mkdtemp(join(tmpdir(), 'naturebench-'));
+  // Other machines do not see this one's temporary folder.
+  const parent = backend.isLocal ? tmpdir() : cacheFolder(plan.env);
+  await mkdir(parent, { recursive: true });
+  const workFolder = await mkdtemp(join(parent, 'naturebench-'));
   const { signal } = new AbortController();
   const owner = opaqueName();
   const options = { owner, logFile: '/dev/null', timeoutMs: 60_000, route, signal, onProgress: (): void => undefined };
@@ -30,7 +34,9 @@ export async function tryEvaluators(
   try {
     for (const { ref, package: found } of tasksToRun(plan)) {
       const choice = plan.evaluators.choose(ref.name, backend);
-      const image = choice ? choice.kind === 'image' && { image: choice.value } : found?.environment;
+      const image = choice
+        ? choice.kind === 'image' && { image: choice.value }
+        : found && { ...found.environment, task: ref.name };
       if (!found || (image && !(await backend.isPrepared(image)))) continue;
       tried += 1;
       const setting = { backend, route, owner, workFolder, limits: evaluationLimits(plan.settings, plan.env) };

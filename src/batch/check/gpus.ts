@@ -1,7 +1,9 @@
 import { adequateGpus } from '../../gpu/choice.js';
 import { discoverGpus, type Gpu, selectGpus } from '../../gpu/discovery.js';
+import type { Backend } from '../../sandbox/sandbox.js';
 import { type Problems, someOf } from '../../support/problems.js';
 import { gpuNeedOf, type Plan, tasksToRun } from '../plan/plan.js';
+import { flagName } from '../settings.js';
 
 export interface BatchGpus {
   exclusive: Gpu[];
@@ -10,9 +12,24 @@ export interface BatchGpus {
 
 const NO_GPU_REMEDY = 'Install the NVIDIA driver, or choose tasks that need no GPU (--tasks cpu, --tasks demo).';
 
-/** The cards that the batch will use. */
-export async function checkGpus(plan: Plan, problems: Problems): Promise<BatchGpus> {
+const OWN_CARDS = ['gpuDevices', 'gpuPoolFile', 'sharedGpuTaskFile', 'sharedGpuDevice', 'sharedGpuPoolFile'] as const;
+
+/** The cards of this machine that the batch will use. */
+export async function checkGpus(
+  plan: Plan,
+  backend: Promise<Backend | undefined>,
+  problems: Problems,
+): Promise<BatchGpus> {
   const { settings, env } = plan;
+  if ((await backend)?.queue) {
+    for (const name of OWN_CARDS.filter((each) => settings[each] !== undefined)) {
+      problems.add({
+        message: `${flagName(name)} is for this machine's GPUs, and the cluster hands out its own.`,
+        remedy: 'Leave it out. --slurm-gpu-type chooses a kind of card, and --max-workers how many.',
+      });
+    }
+    return { exclusive: [] };
+  }
   const possible = tasksToRun(plan).flatMap(({ ref, group, download }) => {
     const need = group || download ? gpuNeedOf(plan, ref.name, group) : undefined;
     return need ? [{ name: ref.name, need, certain: group !== undefined }] : [];

@@ -1,11 +1,14 @@
 import { evaluatorHostEnvironment } from '../../evaluation/host-python.js';
+import { WALL_CLOCK_FACTOR } from '../../journal/clock.js';
 import { agentHasRun } from '../../journal/state.js';
 import { defaultBackend, openBackend } from '../../sandbox/choose.js';
 import { OFFICIAL_BASE_IMAGE } from '../../sandbox/dockerfile.js';
 import type { Backend } from '../../sandbox/sandbox.js';
+import { SLURM_SETTINGS } from '../../sandbox/slurm/options.js';
 import { SUITE_IMAGE } from '../../suites/registry.js';
 import type { Problems } from '../../support/problems.js';
-import { gpuNeedOf, type Plan, tasksToRun } from '../plan/plan.js';
+import { gpuNeedOf, type Plan, type PlannedTask, tasksToRun } from '../plan/plan.js';
+import { flagName, type SettingName } from '../settings.js';
 import { imageNeedOf } from './images.js';
 
 export interface CheckedBackend {
@@ -30,7 +33,7 @@ export async function checkSandbox(plan: Plan, problems: Problems): Promise<Chec
   const choice = await problems.from(() =>
     asked ? { name: asked, notice: undefined } : defaultBackend(env, Boolean(must ?? should)),
   );
-  const backend = choice && (await problems.from(() => openBackend(choice.name, env)));
+  const backend = choice && (await problems.from(() => openBackend(choice.name, env, settings)));
   if (!backend) return undefined;
   if (!backend.hasImages && should) {
     plan.warnings.push(
@@ -39,21 +42,35 @@ export async function checkSandbox(plan: Plan, problems: Problems): Promise<Chec
   }
 
   const choices = tasks.flatMap(({ ref }) => plan.evaluators.choose(ref.name, backend) ?? []);
-  const taskImages = tasks.map(
-    (task) => task.package?.parentImage ?? settings.baseImage ?? (task.ref.suite ? SUITE_IMAGE : OFFICIAL_BASE_IMAGE),
-  );
+  const baseOf = ({ ref }: PlannedTask): string =>
+    settings.baseImage ?? (ref.suite ? SUITE_IMAGE : OFFICIAL_BASE_IMAGE);
+  const evaluatorImages = choices.flatMap((each) => (each.kind === 'image' ? [each.value] : []));
   const imageNames = [
-    ...new Set([...taskImages, ...choices.flatMap((each) => (each.kind === 'image' ? [each.value] : []))]),
+    ...new Set([...tasks.map((task) => task.package?.parentImage ?? baseOf(task)), ...evaluatorImages]),
   ];
+  const environments = [
+    ...tasks.map((task) => ({ image: baseOf(task), ...task.package?.environment, task: task.ref.name })),
+    ...[...new Set(evaluatorImages)].map((image) => ({ image })),
+  ];
+  const groups = new Set(tasks.flatMap(({ group }) => group ?? []));
   const { proxyMode, proxyContainer: container, proxyNetwork: network } = settings;
   const found = await backend.check({
     gpus: tasks.some(({ ref, group }) => group && gpuNeedOf(plan, ref.name, group)),
     limits: { cpus: settings.cpus, memoryBytes: settings.memory },
     images: backend.hasImages ? (should ?? must) : must,
     imageNames,
+    environments,
+    closedNetwork: settings.network !== 'open',
+    jobs: [...groups].map((group) => ({ group, seconds: WALL_CLOCK_FACTOR * settings.timeout, patienceSeconds: 0 })),
     sidecar: proxyMode === 'sidecar' && container && network ? { container, network } : undefined,
   });
   problems.add(...found);
+  const idle = Object.keys(SLURM_SETTINGS).filter((name) => settings[name as SettingName] !== undefined);
+  if (idle.length > 0 && !backend.queue) {
+    plan.warnings.push(
+      `Tasks run on this machine, in spite of ${idle.map(flagName).join(', ')}. That takes --sandbox slurm.`,
+    );
+  }
 
   for (const each of new Map(choices.map((choice) => [choice.origin, choice])).values()) {
     const remedy = 'Create it, name another, or leave out --eval-env-mapping and --eval-python to use the default.';

@@ -4,7 +4,14 @@ import type { Settings } from '../settings.js';
 
 export function conditionsOf(
   settings: Settings,
-  settled: { agent: string; version: string | null; sandbox: string; options: object; evaluator: string | null },
+  settled: {
+    agent: string;
+    version: string | null;
+    sandbox: string;
+    options: object;
+    evaluator: string | null;
+    size?: { cpus?: number; memoryBytes?: number };
+  },
 ): Conditions {
   const options = Object.entries(settled.options).filter(([name]) => !name.endsWith('-dir'));
   return {
@@ -26,8 +33,8 @@ export function conditionsOf(
     sandbox: settled.sandbox,
     base_image: settings.baseImage ?? null,
     dockerfile_name: settings.dockerfileName,
-    cpus: settings.cpus ?? null,
-    memory: settings.memory ?? null,
+    cpus: settings.cpus ?? settled.size?.cpus ?? null,
+    memory: settings.memory ?? settled.size?.memoryBytes ?? null,
     evaluator: settled.evaluator,
     paraphrases: settings.paraphrases ?? null,
   };

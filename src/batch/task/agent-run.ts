@@ -1,16 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { composeLaunch, WORKSPACE_PATH } from '../../agent/launch.js';
-import type { GpuLease } from '../../gpu/pool.js';
 import { CAUSES } from '../../journal/causes.js';
 import { timeLeft } from '../../journal/clock.js';
-import type { Ending, RunStart } from '../../journal/events.js';
+import type { Ending } from '../../journal/events.js';
 import { agentHasRun, timeIsUp } from '../../journal/state.js';
-import type { Environment, Sandbox } from '../../sandbox/sandbox.js';
+import type { Environment, Sandbox, SandboxSpec } from '../../sandbox/sandbox.js';
 import type { ClockOrder } from '../../sandbox/supervision/messages.js';
 import { endpointSocket } from '../../sandbox/supervision/supervisor-link.js';
 import { deferred } from '../../support/async.js';
 import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
-import { opaqueName } from '../../support/files.js';
 import { now, settlesWithin } from '../../support/time.js';
 import { proxyVariables } from '../check/route.js';
 import type { Seat } from '../dispatcher.js';
@@ -20,8 +18,8 @@ import { endLastLines, logSizes } from './agent-log.js';
 import { openEndpoint } from './endpoint.js';
 import { writeHeartbeat } from './heartbeat.js';
 import { gatewayHooks, taskBudgetStop } from './metering.js';
+import { findPlace } from './place.js';
 import { RunRecord, type RunStop } from './run-record.js';
-import { agentSandboxSpec } from './sandbox-spec.js';
 import type { ReadyTask } from './task.js';
 
 const TICK_MS = 50;
@@ -29,6 +27,10 @@ const HEARTBEAT_MS = 1000;
 const GPU_CHECK_MS = 5000;
 /** For the supervisor to stop the agent and hand in its last output, before the sandbox is killed. */
 const STOP_GRACE_MS = 500;
+/** One on another machine is slower to be seen ending, and killing it is a call to the queue. */
+const REMOTE_STOP_GRACE_MS = 5000;
+/** A supervisor speaks twice a second. */
+const SILENCE_MS = { suspect: 5000, lost: 180_000 };
 const GREETING_MS = 120_000;
 const RETURN_MS = 15_000;
 
@@ -51,18 +53,19 @@ export class AgentRun {
   /** Starts the agent in a new sandbox. Throws a Fault, which is on record as the run's end, when that is what ended it. */
   static async start(task: ReadyTask, seat: Seat, environment: Environment): Promise<Ending> {
     const { journal, batch } = task;
+    const { spec, ...place } = await findPlace(task, seat, environment);
     await endLastLines(journal);
     const run = {
-      sandbox: opaqueName(),
+      sandbox: spec.id,
       backend: batch.backend.name,
       secret: newToken(),
       folder: { path: journal.folder, inode: await inodeOf(journal.folder) },
-      gpu: gpuRecord(seat.lease),
+      ...place,
       log_offsets: await logSizes(journal),
     };
     await journal.append({ type: 'run_started', run });
     const self = new AgentRun(task, seat);
-    return self.live(() => self.launch(environment));
+    return self.live(() => self.launch(spec));
   }
 
   /** Takes over a sandbox that has outlived its harness. */
@@ -107,16 +110,15 @@ export class AgentRun {
     return Promise.race([work, ...ends.map((end) => end.then(() => undefined))]);
   }
 
-  private async launch(environment: Environment): Promise<void> {
+  private async launch(spec: SandboxSpec): Promise<void> {
     const { batch, journal, token } = this.task;
     const { settings, agent } = batch.plan;
     const { link, run } = this.record;
     for (const folder of Object.values(this.task.live.supervisorFolders(run.sandbox)))
       await mkdir(folder, { recursive: true });
     await Promise.all([link.listen(), this.serve()]);
-    this.sandbox = await batch.backend.start(
-      await agentSandboxSpec(this.task, run.sandbox, environment, this.seat.lease),
-    );
+    this.sandbox = await batch.backend.start(spec);
+    await this.attach(this.sandbox);
 
     const greeting = this.unlessEnded(link.greeted.promise);
     const port = (await settlesWithin(greeting, GREETING_MS)) ? await greeting : undefined;
@@ -150,6 +152,7 @@ export class AgentRun {
       env: { ...outbound[settings.network], ...batch.agentVariables },
     });
     if (this.stopped) return;
+    link.heardAt = now();
     await journal.append({ type: 'agent_started', session: state.session ?? null });
     if (this.stopped) return;
     link.start({
@@ -159,7 +162,7 @@ export class AgentRun {
       files,
       cwd: WORKSPACE_PATH,
       // A limit per user id would count a container's processes together with all of root's on the host.
-      max_processes: batch.backend.hasImages ? null : settings.maxProcesses,
+      max_processes: batch.backend.countsProcesses ? null : settings.maxProcesses,
       orphan_grace_ms: settings.orphanGrace * 1000,
       clock: this.clockOrder(),
     });
@@ -170,9 +173,14 @@ export class AgentRun {
     this.record.noteOutage(await this.record.lastAttended(), now());
     this.task.submissions.resume();
     await link.listen();
+    await this.attach(sandbox);
     const back = await settlesWithin(Promise.race([link.greeted.promise, sandbox.wait()]), RETURN_MS);
     if (!back) this.stop({ cause: 'harness_lost', message: 'The supervisor did not answer.' });
     else await this.serve();
+  }
+
+  private async attach(sandbox: Sandbox): Promise<void> {
+    await sandbox.attach?.(this.task.live.supervisorFolders(sandbox.id).control);
   }
 
   private async serve(): Promise<void> {
@@ -203,6 +211,14 @@ export class AgentRun {
     const { state } = journal;
     const { activity, link } = this.record;
     const at = now();
+    // Its machine may be dead, and then none of this time is the agent's. If not, its supervisor keeps the deadline.
+    const silentMs = batch.backend.isLocal || !state.clock.alive ? 0 : at - link.heardAt;
+    if (silentMs > SILENCE_MS.suspect) {
+      const lost = silentMs > SILENCE_MS.lost && new Fault('sandbox', "The sandbox's machine stopped answering.");
+      const why = batch.control.stop ?? lost;
+      if (why) this.stop(why);
+      return;
+    }
     if (!state.clock.alive || link.jobs > 0 || state.clock.evaluations > 0 || state.clock.providerWait)
       activity.touch(at);
     const cause =
@@ -248,7 +264,7 @@ export class AgentRun {
     const { batch, journal, submissions } = this.task;
     const seenAt = now();
     // If the back end cannot end it, the run stays open, and is found again by the next try.
-    const exit = await (sandbox && endSandbox(sandbox))?.catch(async (error) => {
+    const exit = await (sandbox && endSandbox(sandbox, batch.backend.isLocal))?.catch(async (error) => {
       await Promise.all([this.endpoint?.close(), record.link.close()]);
       throw error;
     });
@@ -264,21 +280,17 @@ export class AgentRun {
     await this.seat.release();
     const lastAlive = await record.lastAlive();
     const byItself = record.link.exit && record.link.exit.reason !== stop?.cause && !(stopped?.why instanceof Fault);
-    await record.end(ending, stopped && !byItself ? stopped.at : Math.min(seenAt, lastAlive));
+    const unheard = record.run.job !== undefined && !record.link.exit && ending instanceof Fault;
+    await record.end(ending, stopped && !byItself && !unheard ? stopped.at : Math.min(seenAt, lastAlive));
     await submissions.snapshotsTaken();
     if (ending instanceof Fault) throw ending;
     return journal.state.runs.at(-1)?.ending ?? ending;
   }
 }
 
-async function endSandbox(sandbox: Sandbox): ReturnType<Sandbox['wait']> {
-  if (!(await settlesWithin(sandbox.wait(), STOP_GRACE_MS))) await sandbox.kill().catch(() => undefined);
+async function endSandbox(sandbox: Sandbox, isLocal: boolean): ReturnType<Sandbox['wait']> {
+  if (!(await settlesWithin(sandbox.wait(), isLocal ? STOP_GRACE_MS : REMOTE_STOP_GRACE_MS)))
+    await sandbox.kill().catch(() => undefined);
   if (await settlesWithin(sandbox.wait(), 120_000)) return sandbox.wait();
   throw new Fault('sandbox', 'The sandbox could not be stopped.');
-}
-
-function gpuRecord(lease: GpuLease | undefined): RunStart['gpu'] {
-  if (!lease) return null;
-  const { index, uuid, name, memoryMb } = lease.gpu;
-  return { index, uuid, name, memory_mb: memoryMb ?? null, slot: lease.slot ?? null };
 }

@@ -50,9 +50,10 @@ export class TaskDriver {
     if (this.orphan || run?.agentStartedAt === undefined || run.backend !== batch.backend.name) return;
     const sandbox = await batch.site.sandboxOf(journal, run);
     if (!sandbox || !(await sandbox.isAlive())) return;
-    const lease = run.gpu
-      ? await batch.pool.adopt({ uuid: run.gpu.uuid, slot: run.gpu.slot ?? undefined }, journal.state.name)
-      : undefined;
+    const lease =
+      run.gpu && !run.job
+        ? await batch.pool.adopt({ uuid: run.gpu.uuid, slot: run.gpu.slot ?? undefined }, journal.state.name)
+        : undefined;
     this.orphan = { sandbox, seat: batch.dispatcher.occupy(lease) };
   }
 
@@ -193,7 +194,7 @@ export class TaskDriver {
     const environment = await this.carriedEnvironment(task);
     await task.live.enter(batch.plan.agent.definition.stateFolder !== undefined);
     journal.note({ type: 'phase', phase: 'waiting' });
-    const need = gpuNeedOf(batch.plan, name, task.package.group);
+    const need = batch.backend.queue ? undefined : gpuNeedOf(batch.plan, name, task.package.group);
     const onWaiting = (detail: string): void => batch.emit({ type: 'progress', task: name, detail });
     const seat = await batch.dispatcher.take({ task: name, order, need, onWaiting }, batch.control.signal);
     try {

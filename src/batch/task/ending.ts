@@ -27,6 +27,7 @@ export function endingOf(facts: EndFacts): Ending | Fault {
   const reason = stop?.cause ?? exit?.reason;
   if (reason === 'lingered') return done?.error ? failureOf(facts, null) : { cause: 'lingered', exit_code: null };
   if (stop) return { ...stop, exit_code: null };
+  if (sandbox?.revoked) return new Fault('sandbox', `The sandbox was ended from outside: ${sandbox.revoked}.`);
   if (!exit) {
     if (sandbox?.outOfMemory)
       return { cause: 'out_of_memory', exit_code: 137, message: 'The sandbox ran out of memory.' };

@@ -14,7 +14,14 @@ export async function evaluatorFor(
   plan: Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'cwd' | 'env'> & { tasks: readonly { ref: TaskRef }[] },
   task: string,
   found: UsablePackage,
-  { route, ...setting }: Pick<EvaluatorSetup, 'backend' | 'owner' | 'workFolder' | 'limits'> & { route: OutboundRoute },
+  {
+    route,
+    signal,
+    ...setting
+  }: Pick<EvaluatorSetup, 'backend' | 'owner' | 'workFolder' | 'limits'> & {
+    route: OutboundRoute;
+    signal?: AbortSignal;
+  },
   make: (request: EnvironmentRequest) => Promise<Environment>,
 ): Promise<EvaluatorSetup> {
   const choice = plan.evaluators.choose(task, setting.backend);
@@ -25,8 +32,9 @@ export async function evaluatorFor(
   const { cwd, env, settings } = plan;
   return {
     ...setting,
-    grade: suite && ((grading, signal) => suite.grade(grading, { cwd, env, settings, signal })),
-    environment: onHost || (await make(choice ? { image: choice.value } : found.environment)),
+    backend: setting.backend.queue?.forEvaluators(setting.limits.evaluatorSeconds, signal) ?? setting.backend,
+    grade: suite && ((grading, stop) => suite.grade(grading, { cwd, env, settings, signal: stop })),
+    environment: onHost || (await make(choice ? { image: choice.value } : { ...found.environment, task })),
     packageDir: found.folder,
     network: choice?.network ? proxy : undefined,
     hidden: [DEMO_FOLDER, plan.settings.dataDir, plan.outDir, found.folder, ...packages],

@@ -42,7 +42,7 @@ export async function prepareTask(
     const options = { owner: batch.site.owner, logFile: join(journal.folder, 'build.log'), route: batch.route, gpu };
     return backend.prepare(request, { ...options, timeoutMs: settings.setupTimeout * 1000, signal, onProgress });
   };
-  const environment = await makeEnvironment(found.environment);
+  const environment = await makeEnvironment({ ...found.environment, task: ref.name });
   if (environment.kind === 'image' && environment.made === 'steps') {
     journal.flag(
       'image_from_steps',
@@ -55,6 +55,7 @@ export async function prepareTask(
     owner: batch.site.owner,
     workFolder: live.evaluations,
     limits: batch.limits,
+    signal,
   };
   const evaluator = await evaluatorFor(plan, ref.name, found, setting, makeEnvironment);
   const { cli } = plan.agent.definition;

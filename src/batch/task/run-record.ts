@@ -71,7 +71,9 @@ export class RunRecord {
   async lastAlive(): Promise<number> {
     const startedAt = this.run.agentStartedAt ?? this.run.startedAt;
     if (this.link.exit) return Math.min(now(), startedAt + this.link.exit.age_ms);
-    return Math.min(now(), Math.max(await this.lastAttended(), startedAt + this.link.ageMs));
+    // The host goes on watching a job whose machine has died, so its word counts for nothing there.
+    const seen = this.run.job ? 0 : await this.lastAttended();
+    return Math.min(now(), Math.max(seen, startedAt + this.link.ageMs));
   }
 
   async end(ending: Ending | Fault, at: number): Promise<void> {
@@ -99,7 +101,7 @@ export class RunRecord {
     const wasAlive = await sandbox?.isAlive();
     if (wasAlive) await sandbox?.kill();
     const exit = await sandbox?.wait();
-    const ending = await this.ending({ sandbox: exit?.outOfMemory ? exit : undefined });
+    const ending = await this.ending({ sandbox: exit?.outOfMemory || exit?.revoked ? exit : undefined });
     const at = await this.lastAlive();
     this.noteOutage(since, at);
     await this.end(ending, at);

@@ -37,5 +37,6 @@ export async function agentSandboxSpec(
     gpu: lease?.gpu,
     limits: { cpus: settings.cpus, memoryBytes: settings.memory, processes: settings.maxProcesses },
     hidden: task.evaluator.hidden,
+    carriesOver: true,
   };
 }

@@ -6,6 +6,7 @@ import type { ReclaimContext } from '../../sandbox/reclaim.js';
 import type { Backend, Environment, Sandbox } from '../../sandbox/sandbox.js';
 import { OncePerKey } from '../../support/async.js';
 import type { Env } from '../../support/env.js';
+import { sha256 } from '../../support/hash.js';
 import { inodeOf } from '../folder/batch-lock.js';
 
 /** A batch's sandboxes on this machine, on whichever back ends it has used. */
@@ -16,9 +17,11 @@ export class Site {
     /** The label of its sandboxes. */
     readonly owner: string,
     private readonly env: Env,
+    private readonly own?: Backend,
   ) {}
 
-  backend(name: string): Promise<Backend> {
+  async backend(name: string): Promise<Backend> {
+    if (name === this.own?.name) return this.own;
     return this.backends.get(name, () => openBackend(name, this.env));
   }
 
@@ -34,6 +37,11 @@ export class Site {
   /** Names what a back end keeps of a task between its runs. */
   keptKey(state: TaskState): string {
     return `${this.owner}-${state.liveId}`;
+  }
+
+  /** The id of a task's next sandbox where that waits in a queue, which a restarted harness arrives at too. */
+  queuedId(state: TaskState): string {
+    return sha256(`${this.keptKey(state)}-${state.runs.length}`).slice(0, 16);
   }
 
   /** What it takes to reclaim a task's files. Undefined for a task that no sandbox has written for. */
@@ -57,9 +65,10 @@ export class Site {
       await (await this.backend(last.backend)).forget(this.keptKey(journal.state));
   }
 
-  /** Removes every sandbox of the batch but the last of each unfinished task. Gives their number. */
-  async sweep(backend: Backend, journals: Iterable<Journal>): Promise<number> {
+  /** Removes every sandbox of the batch but the last of each unfinished task, and those that `due` tasks have queued. Gives their number. */
+  async sweep(backend: Backend, journals: Iterable<Journal>, due: readonly TaskState[] = []): Promise<number> {
     const kept = new Set([...journals].flatMap(({ state }) => (state.finished ? [] : keptSandboxes(state))));
+    for (const state of due) kept.add(this.queuedId(state));
     const stray = (await backend.list(this.owner)).filter((sandbox) => !kept.has(sandbox.id));
     await Promise.all(stray.map((sandbox) => sandbox.remove()));
     return stray.length;

@@ -11,7 +11,9 @@ proxy-http-port proxy-socks-port codex-auth-dir codex-auth-mode help`
 
 /** Spells out shortened flags of the Python launcher. */
 export function expandPrefixes(args: readonly string[], known: readonly string[]): string[] {
-  return args.map((word) => {
+  return args.map((word, index) => {
+    // That is sbatch's, where --time is not short for --timeout.
+    if (args[index - 1] === '--sbatch-arg') return word;
     const [name = '', value] = word.split(/(=.*)/s);
     if (!/^--[a-z]/.test(name) || known.includes(name)) return word;
     const [match, rival] = LAUNCHER_FLAGS.filter((flag) => flag.startsWith(name));

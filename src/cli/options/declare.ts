@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { UsageError } from '../../support/errors.js';
-import { type Flag, nameOf, RUN_SECTIONS } from './flags.js';
+import { type Flag, nameOf, RUN_FLAGS, RUN_SECTIONS } from './flags.js';
 import { refuseStrays } from './strays.js';
 
 const TAKES_NUMBERS = /<(n|time|size|dollars|mb|percent|port|id|ids\.\.\.)>/;
@@ -22,7 +22,8 @@ export function addFlags(command: Command, flags: readonly Flag[], heading?: str
 /** An unset shell variable must not turn `--model $M --dry-run` into a real run, or `--max-cost "$C"` into no limit. */
 function refuseLostValue(flag: Flag, value: string): void {
   const remedy = 'If a shell variable was meant to give it, check that it is set.';
-  if (/^--[a-z][\w-]*(=|$)/.test(value)) {
+  const takesOption = flag.usage.endsWith('<option>') && !RUN_FLAGS.some((own) => nameOf(own) === value);
+  if (/^--[a-z][\w-]*(=|$)/.test(value) && !takesOption) {
     throw new UsageError(`${nameOf(flag)} needs a value, and is followed by ${value.split('=')[0]}.`, remedy);
   }
   if (!value.trim() && TAKES_NUMBERS.test(flag.usage)) {

@@ -67,15 +67,35 @@ export const RUN_SECTIONS: Section[] = [
   [
     'Sandboxes',
     [
-      flag('--sandbox <name>', 'docker or bubblewrap (default: Docker if an engine answers)'),
-      flag('--max-workers <n>', 'tasks at once (default: one per GPU, and one per 16 cores for CPU tasks)'),
-      flag('--base-image <image>', 'stands in for naturebench-base:v3'),
+      flag('--sandbox <name>', 'docker, bubblewrap, apptainer or slurm (default: Docker if an engine answers)'),
+      flag(
+        '--max-workers <n>',
+        'tasks at once (default: one per GPU, and one per 16 cores for CPU tasks; 16 Slurm jobs)',
+      ),
+      flag(
+        '--base-image <image>',
+        'stands in for naturebench-base:v3; for Apptainer also a SIF, a folder or docker://…',
+      ),
+      flag('--image-dir <folder>', 'for Apptainer: what naturebench images export wrote, or a SIF for each task'),
       flag('--dockerfile-name <name>', "a task's Dockerfile in environment/ (default Dockerfile.v3)"),
       flag('--setup-timeout <time>', 'time to build one image (default 4h)'),
       flag('--cpus <n>', 'CPUs for each task'),
       flag('--memory <size>', 'memory for each task, such as 64g'),
       ...EVALUATOR_FLAGS,
       flag('--warm-evaluators', 'fork the evaluators of catalogue tasks too, and import their libraries once'),
+    ],
+  ],
+  [
+    'Slurm (a value may start with cpu=, gpu_low=, gpu_high= or evaluator=, for those jobs alone)',
+    [
+      many('--slurm-partition <names...>', "the partition (default: the cluster's)"),
+      many('--slurm-account <names...>', 'the account to charge'),
+      many('--slurm-qos <names...>', 'the quality of service'),
+      many('--slurm-gpu-type <types...>', 'the kind of card, such as gpu_high=h100 (default: any)'),
+      many('--sbatch-arg <option>', 'a further option for sbatch, such as --constraint=nvme'),
+      flag('--advertise-host <host[:port]>', 'where compute nodes reach this machine (default: its name, any port)'),
+      flag('--evaluator-jobs', 'run each evaluation as a job, and not on this machine'),
+      flag('--slurm-poll <time>', 'the wait between two calls of squeue (default 10s)'),
     ],
   ],
   [

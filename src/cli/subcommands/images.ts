@@ -1,3 +1,26 @@
+import { addFlags } from '../options/declare.js';
+import { nameOf, RUN_FLAGS } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
 
-export function declareImages(_declaration: Declaration): void {}
+const NAMES = `tasks limit data-dir dataset-id dataset-revision skip-download base-image dockerfile-name setup-timeout
+eval-env-mapping eval-python proxy-mode proxy-container proxy-network proxy-bundle proxy-http-port proxy-socks-port config`;
+const FLAGS = RUN_FLAGS.filter((flag) => NAMES.split(/\s/).includes(nameOf(flag).slice(2)));
+
+const NOTES = `
+Both need Docker, and download the tasks that are not on disk. Running one again does only what is left.
+Exit codes: 0 every image is there, 1 some failed, 2 bad usage, 130 interrupted.`;
+
+export function declareImages({ program, host, path, finish }: Declaration): void {
+  const images = program
+    .command('images')
+    .description('prepare the images of tasks ahead of a batch, or for a cluster')
+    .addHelpText('after', NOTES);
+  const run = async (flags: Record<string, unknown>, folder?: string): Promise<void> =>
+    finish(await (await import('../commands/images.js')).images({ flags }, folder, host));
+  addFlags(images.command('build').description('build the images of tasks and of their evaluators'), FLAGS).action(
+    (flags) => run(flags),
+  );
+  addFlags(images.command('export <folder>').description('build them, and save them for --image-dir'), FLAGS).action(
+    (folder, flags) => run(flags, path(folder)),
+  );
+}

@@ -43,7 +43,8 @@ export class ApptainerBackend implements Backend {
   async check(needs: BackendNeeds): Promise<Problem[]> {
     const problems = new Problems();
     if (needs.limits.cpus || needs.limits.memoryBytes) {
-      const remedy = 'Leave them out, and set them on the allocation. Or use --sandbox slurm, which asks Slurm for them.';
+      const remedy =
+        'Leave them out, and set them on the allocation. Or use --sandbox slurm, which asks Slurm for them.';
       problems.add({ message: 'Apptainer by itself does not enforce --cpus or --memory.', remedy });
     }
     if (needs.sidecar) {
@@ -107,7 +108,11 @@ export class ApptainerBackend implements Backend {
 }
 
 /** The environment with the changes that the sandbox `id` made, if they are on disk. */
-export async function withLayerOf(root: string, id: string, environment: Environment): Promise<Environment | undefined> {
+export async function withLayerOf(
+  root: string,
+  id: string,
+  environment: Environment,
+): Promise<Environment | undefined> {
   const folder = (await JobFolder.all(root)).find((each) => each.id === id);
   const layer = (await folder?.reports())?.layer;
   return layer && environment.kind === 'image' ? { ...environment, layer: basename(layer) } : undefined;

@@ -76,7 +76,8 @@ export class Images {
     await mkdir(temporary);
     // By a plain name, since a colon in a path would be read as the start of a tag.
     if (source.kind !== 'registry') await symlink(source.location, join(temporary, 'source'));
-    const from = source.kind === 'registry' ? source.location : source.kind === 'sif' ? 'source' : 'docker-archive:source';
+    const from =
+      source.kind === 'registry' ? source.location : source.kind === 'sif' ? 'source' : 'docker-archive:source';
     const form = image.endsWith('.sif') ? [] : ['--sandbox', '--fix-perms'];
     const env = Object.fromEntries(Object.entries(this.env).filter(([name]) => !NOT_FOR_BUILDS.test(name)));
     const ran = await execa(await this.installation.program(), ['build', '--disable-cache', ...form, image, from], {

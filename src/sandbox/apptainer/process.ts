@@ -28,7 +28,11 @@ export class ApptainerSandbox implements Sandbox {
     try {
       const [node = '', ...args] = [...RUNNER, folder.path];
       // Detached: the sandbox outlives the harness, and a Ctrl-C reaches only the harness.
-      const child = spawn(node, args, { env: apptainerVariables(env), detached: true, stdio: ['ignore', log.fd, log.fd] });
+      const child = spawn(node, args, {
+        env: apptainerVariables(env),
+        detached: true,
+        stdio: ['ignore', log.fd, log.fd],
+      });
       await once(child, 'spawn');
       // The kernel shows a new program's arguments only a moment after it has started.
       while (child.exitCode === null && !child.signalCode && !isRunnerOf(folder, child.pid as number)) await pause(1);

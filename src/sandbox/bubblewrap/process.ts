@@ -55,4 +55,3 @@ function labelsOf(pid: number): { id: string; owner: string } | undefined {
   if (!id?.startsWith(ID_LABEL) || !owner?.startsWith(OWNER_LABEL)) return undefined;
   return { id: id.slice(ID_LABEL.length), owner: owner.slice(OWNER_LABEL.length) };
 }
-

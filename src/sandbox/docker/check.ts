@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Env } from '../../support/env.js';
 import { messageOf, type Problem } from '../../support/errors.js';
 import { which } from '../../support/which.js';
+import { isApptainerImage, notForDocker } from '../image-names.js';
 import type { BackendNeeds } from '../sandbox.js';
 import { DockerSandbox } from './container.js';
 import { type Engine, engineProblem, unlessUnknown } from './engine.js';
@@ -22,7 +23,7 @@ export async function checkEngine(engine: Engine, images: Images, needs: Backend
   if (silent)
     return [needs.images ? { ...silent, message: `${silent.message} Docker is needed: ${needs.images}.` } : silent];
   const info = infoSchema.parse(await engine.docker.info());
-  const problems: Problem[] = [];
+  const problems: Problem[] = needs.imageNames.filter(isApptainerImage).map(notForDocker);
   if (info.OperatingSystem.includes('Docker Desktop')) {
     problems.push({
       message: 'Docker Desktop runs containers in a virtual machine, where they cannot reach the harness.',

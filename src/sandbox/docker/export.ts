@@ -6,16 +6,18 @@ import type { Env } from '../../support/env.js';
 import { Fault, isDiskFull } from '../../support/errors.js';
 import { exists, isFile, writeJsonAtomic } from '../../support/files.js';
 import { type ImageNote, NOTE_VERSION, readNote, stemOf, wantedImage } from '../image-folder.js';
-import type { EnvironmentRequest, ImageEnvironment } from '../sandbox.js';
+import type { Environment, EnvironmentRequest } from '../sandbox.js';
 import { connectEngine, engineFault } from './engine.js';
 import { recipeDigest } from './recipe.js';
 
 /** Saves a prepared image in a folder that Apptainer can take it from. Gives its file, and whether that is new. */
 export async function exportImage(
   request: EnvironmentRequest,
-  { id, base, made }: ImageEnvironment,
+  environment: Environment,
   { folder, env, signal }: { folder: string; env: Env; signal: AbortSignal },
 ): Promise<{ file: string; written: boolean }> {
+  if (environment.kind !== 'image') throw new Error('Only an image can be exported.');
+  const { id, base, made } = environment;
   const { name, steps } = await wantedImage(request);
   const stem = stemOf(folder, name);
   const file = `${stem}.tar`;
@@ -24,7 +26,10 @@ export async function exportImage(
   if (written) {
     for (const rival of [`${stem}.sif`, stem]) {
       if (!(await exists(rival))) continue;
-      throw new Fault('image', `${rival} would be used in place of the new image. Remove it, or choose another folder.`);
+      throw new Fault(
+        'image',
+        `${rival} would be used in place of the new image. Remove it, or choose another folder.`,
+      );
     }
     await save(id, `${file}.partial`, { folder, env, signal });
     // In this order, so that an old note never vouches for a new file.

@@ -14,8 +14,8 @@ import { readUserText } from '../../support/text.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile, type TaskDockerfile } from '../dockerfile.js';
 import type { EnvironmentRequest, ImageEnvironment, PrepareOptions } from '../sandbox.js';
 import { BuildFailed, buildImage, MADE_LABEL, pullImage, runSteps } from './build.js';
-import { inputDigests } from './recipe.js';
 import { promptly, statusOf, unlessUnknown } from './engine.js';
+import { inputDigests } from './recipe.js';
 import { stepsScript } from './steps-script.js';
 
 export const TASK_REPOSITORY = 'naturebench-task';

@@ -48,7 +48,9 @@ export class JobFolder {
   /** Those that are in `root`, and those of `moreNames` that are names of ours. */
   static async all(root: string, moreNames: Iterable<string> = []): Promise<JobFolder[]> {
     const names = new Set([...((await unlessMissing(readdir(root))) ?? []), ...moreNames]);
-    return [...names].filter((name) => NAME.test(name) && !name.includes('/')).map((name) => new JobFolder(join(root, name)));
+    return [...names]
+      .filter((name) => NAME.test(name) && !name.includes('/'))
+      .map((name) => new JobFolder(join(root, name)));
   }
 
   /** Undefined if the folder is gone, or is another release's. */

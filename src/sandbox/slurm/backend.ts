@@ -6,7 +6,17 @@ import { now } from '../../support/time.js';
 import { type ApptainerBackend, withLayerOf } from '../apptainer/backend.js';
 import { composeJob } from '../apptainer/compose.js';
 import { JobFolder } from '../runner/job-folder.js';
-import type { Backend, BackendNeeds, Environment, JobRequest, Placement, Queue, QueueWatcher, Sandbox, SandboxSpec } from '../sandbox.js';
+import type {
+  Backend,
+  BackendNeeds,
+  Environment,
+  JobRequest,
+  Placement,
+  Queue,
+  QueueWatcher,
+  Sandbox,
+  SandboxSpec,
+} from '../sandbox.js';
 import { checkCluster } from './check.js';
 import { runSlurm } from './commands.js';
 import { type Cluster, SlurmJob } from './job.js';

@@ -32,7 +32,10 @@ export async function checkCluster(
     refused.set(complaint, [...(refused.get(complaint) ?? []), job.group]);
   }
   for (const [complaint, groups] of refused) {
-    problems.add({ message: `Slurm would refuse the ${groups.join(' and ')} jobs: ${complaint}.`, remedy: REQUEST_REMEDY });
+    problems.add({
+      message: `Slurm would refuse the ${groups.join(' and ')} jobs: ${complaint}.`,
+      remedy: REQUEST_REMEDY,
+    });
   }
   return problems.all;
 }

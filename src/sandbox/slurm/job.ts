@@ -73,7 +73,11 @@ export class SlurmJob implements Sandbox {
     if (!job) throw new Fault('sandbox', `${this.folder.path} is gone, and with it the key of the task's job.`);
     const sockets = job.mounts.flatMap((mount) => mount.sockets ?? []);
     const switchboard = await Switchboard.open(this.cluster.advertiseHost);
-    this.detach = switchboard.add(this.folder.name, { key: Buffer.from(job.key, 'hex'), folder: socketFolder, sockets });
+    this.detach = switchboard.add(this.folder.name, {
+      key: Buffer.from(job.key, 'hex'),
+      folder: socketFolder,
+      sockets,
+    });
     await this.folder.order({ address: switchboard.address });
   }
 
@@ -99,7 +103,8 @@ export class SlurmJob implements Sandbox {
     if (complaint && !this.withdrawn && (await this.folder.reports()).exit === undefined) {
       throw new Fault('sandbox', `Slurm could not cancel a job: ${complaint}.`);
     }
-    if (!(await settlesWithin(this.wait(), KILL_MS))) throw new Fault('sandbox', 'Slurm has not ended a cancelled job.');
+    if (!(await settlesWithin(this.wait(), KILL_MS)))
+      throw new Fault('sandbox', 'Slurm has not ended a cancelled job.');
   }
 
   async remove(): Promise<void> {

@@ -1,0 +1,92 @@
+import { mkdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { outboundRoute } from '../../batch/check/route.js';
+import { chooseEvaluators, type Evaluators } from '../../batch/plan/evaluators.js';
+import { datasetOf, loadPackage } from '../../batch/plan/packages.js';
+import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import type { Settings } from '../../batch/settings.js';
+import { fetchPackage } from '../../batch/task/fetch.js';
+import { discoverGpus } from '../../gpu/discovery.js';
+import { openBuilder } from '../../sandbox/choose.js';
+import { exportImage } from '../../sandbox/docker/export.js';
+import { wantedImage } from '../../sandbox/image-folder.js';
+import type { EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { SUITE_IMAGE } from '../../suites/registry.js';
+import { cacheFolder } from '../../support/env.js';
+import { Fault, isDiskFull, messageOf, UsageError } from '../../support/errors.js';
+import { opaqueName } from '../../support/files.js';
+import { counted } from '../../support/format.js';
+import { shellQuote, slug } from '../../support/paths.js';
+import type { Dataset } from '../../tasks/download/dataset.js';
+import { sampleOf } from '../../tasks/sample.js';
+import type { TaskRef } from '../../tasks/select.js';
+import { inert, print, printError, shortPath } from '../display/text.js';
+import { EXIT, watchInterrupts } from '../exit.js';
+import { resolveOptions, type Typed } from '../options/resolve.js';
+
+const PROGRESS_MS = 15_000;
+
+/** `images build`, and with a folder `images export`. */
+export async function images(typed: Typed, folder: string | undefined, host: Host): Promise<number> {
+  const { env } = host;
+  const { settings } = await resolveOptions(typed, host);
+  const tasks = sampleOf((await selectionOf(settings, host)).tasks, settings.limit);
+  const plan = { settings, dataset: datasetOf(settings, env), evaluators: await chooseEvaluators(settings) };
+  const route = await outboundRoute(settings, env);
+  const backend = await openBuilder(env, settings.baseImage);
+  const logs = join(cacheFolder(env), 'build-logs');
+  for (const each of [logs, ...(folder ? [folder] : [])]) {
+    await mkdir(each, { recursive: true }).catch((error) => {
+      throw new UsageError(`${each} cannot be made: ${messageOf(error)}.`, 'Choose a folder that you may write to.');
+    });
+  }
+  const [gpu] = await discoverGpus(env).catch(() => []);
+  const signal = watchInterrupts(() => printError('Stopping. The same command goes on from here.'));
+  const options = { owner: opaqueName(), timeoutMs: settings.setupTimeout * 1000, route, gpu, signal };
+
+  const done = new Set<string>();
+  let failed = 0;
+  for (const [index, task] of tasks.entries()) {
+    const say = (text: string): void => printError(`[${index + 1}/${tasks.length}] ${task.name}: ${inert(text)}`);
+    let due = 0;
+    const onProgress = (detail: string): void => {
+      if (Date.now() < due) return;
+      due = Date.now() + PROGRESS_MS;
+      say(detail);
+    };
+    try {
+      for (const request of await requestsOf(task, plan, { signal, onProgress })) {
+        const { name } = await wantedImage(request);
+        if (done.has(name)) continue;
+        const logFile = join(logs, `${slug(name)}.log`);
+        const environment = await backend.prepare(request, { ...options, logFile, onProgress });
+        const saved = folder && (await exportImage(request, environment, { folder, env, signal }));
+        done.add(name);
+        say(saved ? `${basename(saved.file)} ${saved.written ? 'written' : 'is up to date'}` : `${name} is ready`);
+      }
+    } catch (error) {
+      if (signal.aborted) return EXIT.interrupted;
+      if (!(error instanceof Fault || error instanceof UsageError || isDiskFull(error))) throw error;
+      say(messageOf(error));
+      failed += 1;
+      if (isDiskFull(error)) return EXIT.incomplete;
+    }
+  }
+  const failures = failed > 0 ? `, and ${counted(failed, 'task')} that failed` : '';
+  print(`${counted(done.size, 'image')}${folder ? ` in ${shellQuote(shortPath(folder))}` : ''}${failures}.`);
+  if (folder && failed === 0) print('Copy that folder to the cluster, and pass it there as --image-dir.');
+  return failed > 0 ? EXIT.incomplete : EXIT.ok;
+}
+
+/** The task's own image, and its evaluator's if that is another. */
+async function requestsOf(
+  task: TaskRef,
+  plan: { settings: Settings; dataset: Dataset; evaluators: Evaluators },
+  watcher: Parameters<typeof fetchPackage>[2],
+): Promise<EnvironmentRequest[]> {
+  if (task.suite) return [{ image: plan.settings.baseImage ?? SUITE_IMAGE }];
+  const { dir } = await fetchPackage(plan, task, watcher);
+  const { environment } = await loadPackage(task.name, dir, plan.settings);
+  const choice = plan.evaluators.choose(task.name, { hasImages: true });
+  return [{ ...environment, task: task.name }, ...(choice?.kind === 'image' ? [{ image: choice.value }] : [])];
+}
