@@ -1,4 +1,5 @@
 import type { EvaluationLimits } from '../evaluation/limits.js';
+import type { WarmPool } from '../evaluation/warm-pool.js';
 import type { GpuPool } from '../gpu/pool.js';
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskState } from '../journal/state.js';
@@ -36,5 +37,6 @@ export interface BatchContext extends Admitted {
   dispatcher: Dispatcher;
   lanes: Lanes;
   limits: EvaluationLimits;
+  warm: WarmPool;
   emit(event: BatchEvent): void;
 }

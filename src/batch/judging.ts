@@ -43,6 +43,6 @@ export class BatchJudging {
       emit({ type: 'notice', message: `${state.name}: ${describeVerdict(judging.verdict)}` });
     if (judging.outcome === 'failed')
       emit({ type: 'warning', message: `${state.name}: the judge failed. ${judging.message}` });
-    await record.writeViews().catch(() => undefined);
+    record.refresh();
   }
 }

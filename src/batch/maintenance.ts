@@ -1,4 +1,4 @@
-import { realpath } from 'node:fs/promises';
+import { realpath, rm } from 'node:fs/promises';
 import { loadAgent } from '../agent/load.js';
 import { SnapshotStore } from '../evaluation/snapshots.js';
 import { openRun } from '../journal/state.js';
@@ -7,7 +7,7 @@ import { requireBatchFile } from './folder/batch-file.js';
 import { lockBatch, ownerLabel } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
 import { batchFoldersIn } from './folder/trials.js';
-import { LiveFolder, tidyLiveRoots } from './task/live-folder.js';
+import { LiveFolder, tidyLiveRoots, warmFolder } from './task/live-folder.js';
 import { recoverRun } from './task/recover.js';
 import { Site } from './task/site.js';
 
@@ -68,6 +68,7 @@ async function tidyBatch(folder: string, env: Env, also: Also, tidied: Tidied): 
       if (also.snapshots)
         tidied.snapshotFilesRemoved += await new SnapshotStore(journal.folder).prune(journal.state, 0);
     }
+    await rm(warmFolder(outDir), { recursive: true, force: true }).catch(() => undefined);
     await tidyLiveRoots(record.journals.values());
     await record.close();
   } finally {

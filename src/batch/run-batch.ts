@@ -1,4 +1,5 @@
 import { mkdir, realpath } from 'node:fs/promises';
+import { WarmPool } from '../evaluation/warm-pool.js';
 import { GpuPool } from '../gpu/pool.js';
 import type { TaskState } from '../journal/state.js';
 import type { BatchSummary } from '../journal/summary.js';
@@ -18,7 +19,7 @@ import { batchFileFor, openTasks } from './open-batch.js';
 import { gpuNeedOf, type Plan, tasksToRun } from './plan/plan.js';
 import { cpuWorkers, evaluationLimits } from './settings.js';
 import { TaskDriver } from './task/driver.js';
-import { tidyLiveRoots } from './task/live-folder.js';
+import { tidyLiveRoots, warmFolder } from './task/live-folder.js';
 import { batchBudgetStop } from './task/metering.js';
 import { Site } from './task/site.js';
 import { Workers } from './workers.js';
@@ -74,7 +75,8 @@ export async function executePlan(given: Plan, watcher: Watcher, workers = new W
     const judging = new BatchJudging(batch);
     await runTasks(batch, judging);
     const summary = batch.record.summary();
-    const missing = summary.coverage.missing.filter((name) => plan.tasks.some(({ ref }) => ref.name === name));
+    const planned = new Set(plan.tasks.map(({ ref }) => ref.name));
+    const missing = summary.coverage.missing.filter((name) => planned.has(name));
     const unfinished = [...missing, ...judging.interrupted];
     return { outDir: given.outDir, summary, unfinished, halted: batch.control.halted };
   } finally {
@@ -118,7 +120,13 @@ async function assemble(
   cleanups.push(() => pool.close());
 
   const file = batchFileFor(plan, checked);
-  const record = new BatchRecord(outDir, file, control.persist, (event, state) => emit({ type: 'task', event, state }));
+  const record = new BatchRecord(
+    outDir,
+    file,
+    control.persist,
+    (event, state) => emit({ type: 'task', event, state }),
+    plan.settled,
+  );
   await record.save();
   const needs = tasksToRun(plan).map(({ ref, group }) => gpuNeedOf(plan, ref.name, group));
   const { queue } = checked.backend;
@@ -140,6 +148,7 @@ async function assemble(
     ),
     lanes: new Lanes(settings, checked.gpus, needs, jobs),
     limits: evaluationLimits(settings, env),
+    warm: new WarmPool(warmFolder(outDir)),
     emit,
   };
 }
@@ -149,7 +158,7 @@ async function runTasks(batch: BatchContext, judging: BatchJudging): Promise<voi
   const tolerate = (doing: string, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => emit({ type: 'warning', message: `Could not ${doing}: ${messageOf(error)}` }));
   await openTasks(batch);
-  await record.writeViews();
+  record.refresh();
   const drivers = plan.tasks.flatMap((task, order) => {
     const journal = record.journals.get(task.ref.name);
     return journal ? [new TaskDriver(batch, task, order, journal)] : [];
@@ -168,7 +177,13 @@ async function runTasks(batch: BatchContext, judging: BatchJudging): Promise<voi
     outDir: plan.outDir,
     states: plan.tasks.flatMap(({ ref }) => record.journals.get(ref.name)?.state ?? []),
   });
-  await Promise.all(drivers.map((driver) => driver.drive().then(() => judging.take(driver.journal))));
+  const carry = async (driver: TaskDriver): Promise<void> => {
+    const tidy = record.isSettled(driver.journal) || (await driver.drive());
+    await judging.take(driver.journal);
+    if (tidy) await record.settle(driver.journal).catch(() => undefined);
+  };
+  await Promise.all(drivers.map(carry));
+  await batch.warm.close();
 
   if (busy) await tolerate('remove stray sandboxes', sweep());
   await tidyLiveRoots(record.journals.values());

@@ -65,6 +65,7 @@ const settingsSchema = z.strictObject({
   evalEnvMapping: text.optional(),
   evalPython: text.optional(),
   warmEvaluators: off,
+  coldEvaluators: off,
 
   network: oneOf('open', 'allowlist', 'none').default('open'),
   allowHost: names,

@@ -2,7 +2,14 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { removeWritten } from '../sandbox/reclaim.js';
-import { type Backend, type Environment, HARNESS_ROOT, type Sandbox } from '../sandbox/sandbox.js';
+import {
+  type Backend,
+  type Environment,
+  HARNESS_ROOT,
+  type Mount,
+  type Sandbox,
+  type SandboxSpec,
+} from '../sandbox/sandbox.js';
 import type { Grade, Grading } from '../suites/suite.js';
 import { onAbort } from '../support/async.js';
 import { Fault } from '../support/errors.js';
@@ -12,13 +19,14 @@ import { settlesWithin } from '../support/time.js';
 import { readUntrusted } from '../support/untrusted.js';
 import type { EvaluationLimits } from './limits.js';
 import { type EvaluatorReport, reportSchema } from './report.js';
+import type { WarmPool } from './warm-pool.js';
 
 /** The agent knows its output by the same path, so an evaluator's messages make sense to it. */
 export const OUTPUT_PATH = '/workspace/output';
 export const PACKAGE_PATH = '/task';
 
 const WORKER = fileURLToPath(new URL('worker', import.meta.url));
-const REPORT_PATH = `${HARNESS_ROOT}/report`;
+export const REPORT_PATH = `${HARNESS_ROOT}/report`;
 const SLACK_MS = 60_000;
 
 export interface EvaluatorSetup {
@@ -30,10 +38,29 @@ export interface EvaluatorSetup {
   network?: Record<string, string>;
   /** A folder of the host's, below which each call gets one of its own. */
   workFolder: string;
-  hidden: string[];
+  hidden: readonly string[];
+  /** Where to try an evaluation first. */
+  warm?: WarmPool;
   limits: EvaluationLimits;
   /** A suite's grader on the host, in place of the package's evaluator. */
   grade?(grading: Grading, signal: AbortSignal): Promise<Grade>;
+}
+
+/** Writes an output. Large files may be links into `stored`, which the evaluator sees read-only. */
+export type FillOutput = (outputFolder: string, stored?: Mount) => Promise<void>;
+
+/** Calls a task's evaluator in a warm worker if it may, and again in a new sandbox unless that report `isSound`. */
+export async function callEvaluator(
+  setup: EvaluatorSetup,
+  fill: FillOutput,
+  isSound: (report: EvaluatorReport) => boolean,
+  signal: AbortSignal,
+): Promise<EvaluatorReport> {
+  const warm = await setup.warm?.evaluate(setup, fill, signal);
+  if (warm && isSound(warm)) return warm;
+  const cold = await runEvaluator(setup, fill, signal);
+  if (warm && isSound(cold)) setup.warm?.avoid(setup);
+  return cold;
 }
 
 /**
@@ -42,7 +69,7 @@ export interface EvaluatorSetup {
  */
 export async function runEvaluator(
   setup: EvaluatorSetup,
-  fill: (outputFolder: string) => Promise<void>,
+  fill: FillOutput,
   signal: AbortSignal,
 ): Promise<EvaluatorReport> {
   const id = opaqueName();
@@ -51,7 +78,7 @@ export async function runEvaluator(
     for (const name of ['output', 'report']) await mkdir(join(folder, name), { recursive: true });
     await fill(join(folder, 'output'));
     signal.throwIfAborted();
-    const sandbox = await startWorker(setup, id, folder);
+    const sandbox = await setup.backend.start(workerSpec(setup, id, folder, { report: `${REPORT_PATH}/report.json` }));
     const cancel = onAbort(signal, () => void sandbox.kill().catch(() => undefined));
     try {
       return await reportOf(sandbox, folder, setup.limits);
@@ -68,16 +95,16 @@ export async function runEvaluator(
   }
 }
 
-function startWorker(setup: EvaluatorSetup, id: string, folder: string): Promise<Sandbox> {
+export function workerSpec(setup: EvaluatorSetup, id: string, folder: string, more: object): SandboxSpec {
   const { limits } = setup;
   const settings = {
     evaluator: `${PACKAGE_PATH}/evaluation/evaluator.py`,
-    report: `${REPORT_PATH}/report.json`,
+    ...more,
     timeout_s: limits.evaluatorSeconds,
     memory_bytes: limits.evaluatorMemoryBytes,
     result_bytes: limits.resultBytes,
   };
-  return setup.backend.start({
+  return {
     id,
     owner: setup.owner,
     environment: setup.environment,
@@ -92,7 +119,7 @@ function startWorker(setup: EvaluatorSetup, id: string, folder: string): Promise
     network: setup.network ? 'open' : 'none',
     limits: { memoryBytes: limits.evaluatorMemoryBytes },
     hidden: setup.hidden,
-  });
+  };
 }
 
 async function reportOf(sandbox: Sandbox, folder: string, limits: EvaluationLimits): Promise<EvaluatorReport> {

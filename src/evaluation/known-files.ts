@@ -17,7 +17,8 @@ export class KnownFiles {
 
   /** Call it before a file is read, and what it gives with the hash that was found. */
   async watch(file: FileHandle, size: number): Promise<(sha256: string) => Promise<void>> {
-    const trusted = size >= LEAST_BYTES && TRUSTED_FILE_SYSTEMS.includes((await statfs(`/proc/self/fd/${file.fd}`)).type);
+    const trusted =
+      size >= LEAST_BYTES && TRUSTED_FILE_SYSTEMS.includes((await statfs(`/proc/self/fd/${file.fd}`)).type);
     const version = trusted && (await versionOf(file, size));
     if (!version) return async () => undefined;
     await pause(TICK_MS);

@@ -1,10 +1,10 @@
 import type { AttemptOutcome, Reference } from '../journal/events.js';
 import { ANSWER_FILE, type Grade } from '../suites/suite.js';
 import { Fault } from '../support/errors.js';
-import { type EvaluatorSetup, runEvaluator } from './evaluator.js';
+import { callEvaluator, type EvaluatorSetup } from './evaluator.js';
 import type { EvaluatorReport } from './report.js';
 import type { SnapshotStore } from './snapshots.js';
-import { outcomeOf } from './verdict.js';
+import { outcomeOf, scoresAll } from './verdict.js';
 
 /** Calls an evaluator on a stored submission. Throws a Fault when its sandbox could not call it. */
 export async function scoreSnapshot(
@@ -20,8 +20,13 @@ export async function scoreSnapshot(
     const grading = setup.grade({ folder: setup.packageDir, answer, sandbox: setup }, signal);
     return { outcome: await outcomeOfGrading(grading, signal) };
   }
-  const report = await runEvaluator(setup, (folder) => store.restoreOutput(manifest, folder), signal);
   const submitted = (instance: string): boolean => manifest.output.some(({ path }) => path.startsWith(`${instance}/`));
+  const report = await callEvaluator(
+    setup,
+    (folder, stored) => store.restoreOutput(manifest, folder, stored),
+    (found) => scoresAll(found, references, submitted),
+    signal,
+  );
   return { report, outcome: outcomeOf(report, references, submitted, setup.limits) };
 }
 

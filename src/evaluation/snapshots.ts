@@ -1,14 +1,29 @@
 import { createHash } from 'node:crypto';
-import { constants, copyFile, type FileHandle, mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import {
+  constants,
+  copyFile,
+  type FileHandle,
+  link,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  symlink,
+} from 'node:fs/promises';
+import { extname, join } from 'node:path';
 import { z } from 'zod';
 import type { SnapshotSummary } from '../journal/events.js';
 import { bestAttempt, isEnvironmentFault, type TaskState } from '../journal/state.js';
+import type { Mount } from '../sandbox/sandbox.js';
 import { exists, opaqueName, syncFolder, unlessMissing, writeAtomic } from '../support/files.js';
 import { captureOutput, captureSource } from './capture.js';
+import { KnownFiles } from './known-files.js';
 import type { EvaluationLimits } from './limits.js';
 
 const CHUNK_BYTES = 2 ** 20;
+const LINKED_BYTES = 32 * 2 ** 20;
 
 const filesSchema = z.array(z.object({ path: z.string(), size: z.number(), sha256: z.string() }));
 const manifestSchema = z.object({
@@ -29,6 +44,7 @@ export interface SubmissionFolders {
 export class SnapshotStore {
   private readonly folder: string;
   private readonly objects: string;
+  private readonly known = new KnownFiles();
 
   constructor(taskFolder: string) {
     this.folder = join(taskFolder, 'snapshots');
@@ -70,11 +86,16 @@ export class SnapshotStore {
     return file && readFile(join(this.objects, file.sha256), 'utf8');
   }
 
-  /** Writes a copy of a submission's output, which an evaluator is free to change. */
-  async restoreOutput(manifest: Manifest, target: string): Promise<void> {
+  /** Writes a copy of a submission's output, which an evaluator is free to change. With `stored`, large files are links. */
+  async restoreOutput(manifest: Manifest, target: string, stored?: Mount): Promise<void> {
     for (const folder of manifest.output_folders) await mkdir(join(target, folder), { recursive: true });
-    for (const file of manifest.output) {
-      await copyFile(join(this.objects, file.sha256), join(target, file.path), constants.COPYFILE_FICLONE);
+    for (const [index, file] of manifest.output.entries()) {
+      const [object, restored] = [join(this.objects, file.sha256), join(target, file.path)];
+      if (stored && file.size >= LINKED_BYTES) {
+        const name = index + extname(file.path);
+        await link(object, join(stored.host, name));
+        await symlink(join(stored.path, name), restored);
+      } else await copyFile(object, restored, constants.COPYFILE_FICLONE);
     }
   }
 
@@ -111,24 +132,33 @@ export class SnapshotStore {
 
   /** Reads the file first without copying it, since most files are the same as in the last submission. */
   private async keep(file: FileHandle, size: number): Promise<{ size: number; sha256: string }> {
-    const temporary = join(this.objects, `${opaqueName()}.tmp`);
+    const isStored = (sha256: string): Promise<boolean> => exists(join(this.objects, sha256));
     try {
+      const known = await this.known.hashOf(file, size);
+      if (known && (await isStored(known))) return { size, sha256: known };
+      const remember = await this.known.watch(file, size);
       const seen = await digest(file, size);
-      if (await exists(join(this.objects, seen.sha256))) return seen;
-      const copy = await open(temporary, 'wx');
-      try {
-        const copied = await digest(file, size, copy);
-        await copy.datasync();
-        await rename(temporary, join(this.objects, copied.sha256));
-        return copied;
-      } catch (error) {
-        await rm(temporary, { force: true });
-        throw error;
-      } finally {
-        await copy.close();
-      }
+      const kept = (await isStored(seen.sha256)) ? seen : await this.copy(file, size);
+      if (kept.sha256 === seen.sha256) await remember(kept.sha256);
+      return kept;
     } finally {
       await file.close();
+    }
+  }
+
+  private async copy(file: FileHandle, size: number): Promise<{ size: number; sha256: string }> {
+    const temporary = join(this.objects, `${opaqueName()}.tmp`);
+    const copy = await open(temporary, 'wx');
+    try {
+      const copied = await digest(file, size, copy);
+      await copy.datasync();
+      await rename(temporary, join(this.objects, copied.sha256));
+      return copied;
+    } catch (error) {
+      await rm(temporary, { force: true });
+      throw error;
+    } finally {
+      await copy.close();
     }
   }
 }

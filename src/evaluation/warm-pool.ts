@@ -38,7 +38,12 @@ export class WarmPool {
     const cancel = onAbort(signal, () => slot.worker.interrupt());
     try {
       const report = await slot.worker.evaluate(await realpath(setup.packageDir), fill);
-      this.later(slot.worker.clear().then(() => this.mark(slot, 'idle'), () => this.retire(slot)));
+      this.later(
+        slot.worker.clear().then(
+          () => this.mark(slot, 'idle'),
+          () => this.retire(slot),
+        ),
+      );
       return report;
     } catch {
       await this.retire(slot);

@@ -48,7 +48,11 @@ export class WarmWorker {
       const connected = once(server, 'connection');
       const settings = { socket: `${CONTROL_PATH}/socket`, report_folder: REPORT_PATH, modules };
       const spec = workerSpec({ ...this.setup, packageDir: at('task') }, this.id, this.folder, settings);
-      const mounts = [...spec.mounts, { host: at('control'), path: CONTROL_PATH }, { host: at('stored'), path: STORED_PATH }];
+      const mounts = [
+        ...spec.mounts,
+        { host: at('control'), path: CONTROL_PATH },
+        { host: at('stored'), path: STORED_PATH },
+      ];
       this.sandbox = await this.setup.backend.start({ ...spec, mounts, readOnly: true });
       const first = Promise.race([connected, this.sandbox.wait().then(() => [])]);
       [this.link] = (await settlesWithin(first, PATIENCE_MS)) ? await first : [];

@@ -41,6 +41,8 @@ const preparationSchema = z.object({
   references: z.array(referenceSchema),
   environment: environmentSchema,
   evaluator_environment: environmentSchema,
+  /** Evaluations are first tried in a fork of a process that has imported the libraries. */
+  warm_evaluator: z.literal(true).optional(),
   /** The output is scored once, when the agent ends, and there is no validity judge. */
   scores_hidden: z.literal(true).optional(),
 });

@@ -4,18 +4,24 @@ import type { SuiteName } from '../suites/registry.js';
 import { opaqueName, syncFolder } from '../support/files.js';
 import { now } from '../support/time.js';
 import { type Conditions, eventSchema, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
-import { journalPath, readJournal } from './read.js';
+import { type JournalContent, journalPath, readJournal } from './read.js';
 import { apply, type TaskState } from './state.js';
 
 /** Runs a write, and may run it again, for instance once a full disk has room. */
 export type Persist = <T>(write: () => Promise<T>) => Promise<T>;
 export type JournalListener = (event: TaskEvent, state: TaskState) => void;
 
+interface FreshTask {
+  task: string;
+  suite?: SuiteName;
+  conditions: Conditions;
+}
+
 /** One task's record. Only the process that holds the batch's lock may open one. */
 export class Journal {
   private readonly listeners = new Set<JournalListener>();
   private writing: Promise<void> = Promise.resolve();
-  private unwritten: string[] = [];
+  private readonly unwritten: TaskEvent[] = [];
 
   private constructor(
     readonly folder: string,
@@ -26,19 +32,24 @@ export class Journal {
   ) {}
 
   /** Opens a task's journal, or starts it. */
-  static async open(
-    folder: string,
-    fresh: { task: string; suite?: SuiteName; conditions: Conditions },
-    persist: Persist = (write) => write(),
-  ): Promise<Journal> {
-    const { state, soundBytes } = await readJournal(folder);
+  static async open(folder: string, fresh: FreshTask, persist: Persist = (write) => write()): Promise<Journal> {
+    const journal = Journal.from(folder, await readJournal(folder), fresh, persist);
+    await journal.flush();
+    return journal;
+  }
+
+  /** The same for content that has been read. A new journal reaches the disk with its second event. */
+  static from(folder: string, { state, soundBytes }: JournalContent, fresh: FreshTask, persist: Persist): Journal {
     if (state) return new Journal(folder, state, soundBytes, persist);
     const first = eventSchema.parse({ type: 'created', at: now(), live_id: opaqueName(), ...fresh });
     const journal = new Journal(folder, apply(undefined, first), 0, persist);
-    await persist(() => mkdir(folder, { recursive: true }));
-    await journal.write(first);
-    await Promise.all([syncFolder(folder), syncFolder(dirname(folder))]);
+    journal.unwritten.push(first);
     return journal;
+  }
+
+  /** Whole once `durableState` has resolved. */
+  get content(): JournalContent {
+    return { state: this.current, soundBytes: this.soundBytes };
   }
 
   /** Includes events that are still on their way to the disk. Use `durableState` for what is told to others. */
@@ -57,7 +68,8 @@ export class Journal {
     // Parsed, so that the state is the same, to the order of its keys, as when the journal is read back.
     const whole = eventSchema.parse({ ...event, at: event.at ?? now() });
     this.current = apply(this.current, whole);
-    const written = this.write(whole);
+    this.unwritten.push(whole);
+    const written = this.flush();
     for (const listener of this.listeners) listener(whole, this.current);
     return written;
   }
@@ -81,11 +93,11 @@ export class Journal {
     return () => this.listeners.delete(listener);
   }
 
-  private write(event: TaskEvent): Promise<void> {
-    const { type, at, ...rest } = event;
-    this.unwritten.push(JSON.stringify({ v: FORMAT_VERSION, type, at, ...rest }));
+  private flush(): Promise<void> {
     this.writing = this.writing.then(async () => {
-      const lines = this.unwritten.splice(0);
+      const lines = this.unwritten
+        .splice(0)
+        .map(({ type, at, ...rest }) => JSON.stringify({ v: FORMAT_VERSION, type, at, ...rest }));
       if (lines.length > 0) await this.persist(() => this.writeLines(lines));
     });
     return this.writing;
@@ -94,6 +106,8 @@ export class Journal {
   /** Writes over whatever a crash or a failed write left after the last whole event. */
   private async writeLines(lines: string[]): Promise<void> {
     const bytes = Buffer.from(`${this.soundBytes > 0 ? '\n' : ''}${lines.join('\n')}\n`);
+    const isNew = this.soundBytes === 0;
+    if (isNew) await mkdir(this.folder, { recursive: true });
     const file = await open(journalPath(this.folder), constants.O_WRONLY | constants.O_CREAT);
     try {
       if ((await file.stat()).size > this.soundBytes + 1) await file.truncate(this.soundBytes);
@@ -101,6 +115,7 @@ export class Journal {
         done += (await file.write(bytes, done, bytes.length - done, this.soundBytes + done)).bytesWritten;
       }
       await file.datasync();
+      if (isNew) await Promise.all([syncFolder(this.folder), syncFolder(dirname(this.folder))]);
       this.soundBytes += bytes.length - 1;
     } finally {
       await file.close();

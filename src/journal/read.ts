@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../support/errors.js';
-import { unlessMissing } from '../support/files.js';
+import { isAbsent, unlessMissing } from '../support/files.js';
 import { tryJson } from '../support/lines.js';
 import { eventSchema, FORMAT_VERSION } from './events.js';
 import { apply, type TaskState } from './state.js';
@@ -19,9 +19,14 @@ export function refuseNewerFormat(version: unknown, path: string): void {
 }
 
 /** The state of a task, and how many bytes of its journal are whole. A crash can leave the last line torn. */
-export async function readJournal(taskFolder: string): Promise<{ state?: TaskState; soundBytes: number }> {
+export interface JournalContent {
+  state?: TaskState;
+  soundBytes: number;
+}
+
+export async function readJournal(taskFolder: string): Promise<JournalContent> {
   const path = journalPath(taskFolder);
-  const bytes = (await unlessMissing(readFile(path))) ?? Buffer.alloc(0);
+  const bytes = (!isAbsent(path) && (await unlessMissing(readFile(path)))) || Buffer.alloc(0);
   let state: TaskState | undefined;
   let soundBytes = 0;
   for (let start = 0, line = 1; start < bytes.length; line += 1) {

@@ -15,6 +15,9 @@ import type {
   TaskEvent,
 } from './events.js';
 
+/** This file, by which a cache of states knows the code that made them. */
+export const FOLD_SOURCE: URL = new URL(import.meta.url);
+
 /** One sandbox's life. */
 export interface Run extends RunStart {
   startedAt: number;

@@ -78,3 +78,13 @@ function judgedOf(best: BestScore, verdict: Verdict | undefined, skipJudge = fal
   const effective_improvement = validity === 'invalid' ? null : best.best_aggregate_improvement;
   return { judge: judge ?? null, effective_improvement, validity };
 }
+
+/** The summary as indented JSON, in pieces, since that of a large batch has tens of megabytes. */
+export function* summaryText({ results, ...head }: BatchSummary): Generator<string> {
+  yield `${JSON.stringify(head, null, 2).slice(0, -2)},\n  "results": [`;
+  for (let at = 0; at < results.length; at += 50) {
+    const piece = JSON.stringify({ results: results.slice(at, at + 50) }, null, 2);
+    yield (at > 0 ? ',' : '') + piece.slice(piece.indexOf('[') + 1, piece.lastIndexOf('\n  ]'));
+  }
+  yield '\n  ]\n}\n';
+}

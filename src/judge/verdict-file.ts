@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { usageTotalsSchema } from '../models/usage.js';
-import { exists } from '../support/files.js';
+import { exists, isAbsent } from '../support/files.js';
 import { parseWith, readUserJson } from '../support/parse.js';
 
 /** How much the judge was shown. A passage is a message, a tool call or a tool's output. */
@@ -38,7 +38,8 @@ export function verdictPath(taskFolder: string): string {
 
 export async function readVerdict(taskFolder: string): Promise<Verdict | undefined> {
   const path = verdictPath(taskFolder);
-  return (await exists(path)) ? parseWith(verdictSchema, await readUserJson(path), path) : undefined;
+  if (isAbsent(path) || !(await exists(path))) return undefined;
+  return parseWith(verdictSchema, await readUserJson(path), path);
 }
 
 /** What a verdict says of a task's best attempt. Nothing, if the judge failed or a later attempt has taken the lead. */

@@ -1,7 +1,8 @@
-import { lstat, readFile, readlink, realpath } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { lstat, mkdir, readFile, readlink, realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { z } from 'zod';
+import { OncePerKey } from '../support/async.js';
 import { type Env, homeFolder } from '../support/env.js';
 import { Fault } from '../support/errors.js';
 import { exists, isFolder, isInside, unlessMissing } from '../support/files.js';
@@ -91,22 +92,43 @@ async function activation(prefix: string, basePrefix: string): Promise<Record<st
   return { ...variables, CONDA_PREFIX: prefix };
 }
 
+interface HostPaths {
+  shown: string[];
+  covered: string[];
+}
+
+const NOTHING: readonly string[] = [];
+const pathsByHidden = new WeakMap<readonly string[], OncePerKey<HostPaths>>();
+
 /** The host paths that a host environment shows, and those of `hidden` that would show with them. */
 export async function hostPaths(
   environment: Pick<HostEnvironment, 'folders'>,
-  hidden: readonly string[] = [],
-): Promise<{ shown: string[]; covered: string[] }> {
+  hidden: readonly string[] = NOTHING,
+): Promise<HostPaths> {
+  const known = pathsByHidden.get(hidden) ?? new OncePerKey<HostPaths>();
+  pathsByHidden.set(hidden, known);
+  return structuredClone(await known.get(JSON.stringify(environment.folders), () => findPaths(environment, hidden)));
+}
+
+async function findPaths(environment: Pick<HostEnvironment, 'folders'>, hidden: readonly string[]): Promise<HostPaths> {
+  const secrets = await Promise.all(hidden.map(realPathToBe));
   const shown: string[] = [];
   const covered = new Set<string>();
   for (const path of [...SYSTEM_FOLDERS, ...SYSTEM_SETTINGS, ...environment.folders]) {
     const real = await unlessMissing(realpath(path));
     if (!real) continue;
     shown.push(path);
-    for (const folder of hidden) {
-      const secret = await unlessMissing(realpath(folder));
-      if (secret && secret !== real && isInside(secret, real)) covered.add(join(path, secret.slice(real.length)));
+    for (const secret of secrets.filter((each) => each.startsWith(`${real}/`))) {
+      // A mount needs its folder. One that cannot be made now will get no downloads later.
+      await mkdir(secret, { recursive: true }).catch(() => undefined);
+      if (await isFolder(secret)) covered.add(join(path, secret.slice(real.length)));
     }
   }
   const outermost = [...covered].filter((path) => ![...covered].some((up) => up !== path && isInside(path, up)));
   return { shown, covered: outermost };
+}
+
+/** Also of a folder that is not there yet, such as the data folder before the first download. */
+async function realPathToBe(path: string): Promise<string> {
+  return (await unlessMissing(realpath(path))) ?? join(await realPathToBe(dirname(path)), basename(path));
 }

@@ -99,7 +99,9 @@ export interface SandboxSpec {
   gpu?: Gpu;
   limits?: ResourceLimits;
   /** Host folders to cover up if they lie inside the folders of a host environment. */
-  hidden?: string[];
+  hidden?: readonly string[];
+  /** Nothing can be written but its writable mounts and temporary folders. */
+  readOnly?: boolean;
   /** A successor may go on with what it installs. */
   carriesOver?: boolean;
   /** What to ask a queue for. Without it, the sandbox runs on this machine. */
@@ -187,6 +189,8 @@ export interface Backend {
   readonly hasImages: boolean;
   /** Whether its sandboxes run on this machine, where a socket in a mounted folder reaches them. */
   readonly isLocal: boolean;
+  /** Whether it honours `readOnly`, in sandboxes on this machine. */
+  readonly hasReadOnlyRoots: boolean;
   /** Whether it enforces `limits.processes` by itself. */
   readonly countsProcesses: boolean;
   readonly queue?: Queue;

@@ -1,15 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { lstat, open, rename, rm, stat } from 'node:fs/promises';
+import { lstatSync } from 'node:fs';
+import { lstat, open, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, relative } from 'node:path';
 import { codeOf } from './errors.js';
 
 /** Replaces a file so that a reader, or a crash, finds the whole old content or the whole new one. */
-export async function writeAtomic(path: string, content: string | Uint8Array, mode = 0o666): Promise<void> {
+export async function writeAtomic(
+  path: string,
+  content: string | Uint8Array | Iterable<string>,
+  mode = 0o666,
+): Promise<void> {
   const temporary = `${path}.${opaqueName()}.tmp`;
   try {
     const file = await open(temporary, 'wx', mode);
     try {
-      await file.writeFile(content);
+      await writeFile(file, content);
       await file.datasync();
     } finally {
       await file.close();
@@ -45,6 +50,15 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
   } catch (error) {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
+  }
+}
+
+/** For loops over thousands of paths that mostly are not there, where an error each would take seconds. */
+export function isAbsent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) === undefined;
+  } catch {
+    return false; // The caller's own read will tell what is wrong.
   }
 }
 

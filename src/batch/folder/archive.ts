@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { exists, syncFolder, unlessMissing } from '../../support/files.js';
+import { exists, isAbsent, syncFolder, unlessMissing } from '../../support/files.js';
 
 const ARCHIVE_PREFIX = '_force_fresh_archive_';
 
@@ -10,7 +10,7 @@ async function currentEntries(taskFolder: string): Promise<string[]> {
 
 /** Whether a task folder with no journal holds work all the same, such as the Python harness's. */
 export async function holdsForeignWork(taskFolder: string): Promise<boolean> {
-  const entries = await currentEntries(taskFolder);
+  const entries = isAbsent(taskFolder) ? [] : await currentEntries(taskFolder);
   return entries.some(
     (name) => name !== 'journal.jsonl' && /\.jsonl?$|\.err$|_session_id\.txt$|^\..+_state$/.test(name),
   );

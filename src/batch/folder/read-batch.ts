@@ -6,6 +6,7 @@ import { standingVerdicts } from '../../judge/standing.js';
 import { now } from '../../support/time.js';
 import { type BatchFile, requireBatchFile } from './batch-file.js';
 import { type Holder, lockHolder } from './batch-lock.js';
+import { SettledTasks } from './settled.js';
 
 export interface BatchView {
   batch: BatchFile;
@@ -18,9 +19,10 @@ export interface BatchView {
 export async function viewBatch(outDir: string): Promise<BatchView> {
   const batch = await requireBatchFile(outDir);
   const holder = await lockHolder(outDir);
+  const settled = new SettledTasks(outDir);
   const states: TaskState[] = [];
   for (const { name, suite } of batch.tasks) {
-    const { state } = await readJournal(join(outDir, name));
+    const { state } = settled.get(name) ?? (await readJournal(join(outDir, name)));
     states.push(
       state ??
         apply(undefined, { type: 'created', at: 0, task: name, suite, live_id: '', conditions: batch.conditions }),

@@ -6,6 +6,7 @@ import { didYouMean } from '../../support/suggest.js';
 import type { TaskRef } from '../../tasks/select.js';
 import { readTaskList } from '../../tasks/task-list.js';
 import { holdsForeignWork } from '../folder/archive.js';
+import type { SettledTasks } from '../folder/settled.js';
 import type { Settings } from '../settings.js';
 
 /** `restart` archives what is there, `reopen` goes on with a finished task, and `keep` leaves one alone. */
@@ -21,7 +22,7 @@ export interface TaskAction {
 /** What to do with each task, given what its folder holds and the resume and force-fresh flags. */
 export async function actionsFor(
   tasks: readonly TaskRef[],
-  outDir: string,
+  { outDir, settled }: { outDir: string; settled: SettledTasks },
   settings: Settings,
   problems: Problems,
   warn: (message: string) => void,
@@ -54,7 +55,7 @@ export async function actionsFor(
       continue;
     }
     const folder = join(outDir, ref.name);
-    const read = await problems.from(() => readJournal(folder));
+    const read = settled.get(ref.name) ?? (await problems.from(() => readJournal(folder)));
     const state = read?.state;
     if (read && !state && (await holdsForeignWork(folder))) foreign.push(ref.name);
     const unfinished = state && agentHasRun(state) ? 'resume' : 'start';

@@ -12,6 +12,7 @@ import { sampleOf } from '../../tasks/sample.js';
 import { type Selection, selectTasks } from '../../tasks/select.js';
 import { readTaskList } from '../../tasks/task-list.js';
 import { type BatchFile, readBatchFile } from '../folder/batch-file.js';
+import { SettledTasks } from '../folder/settled.js';
 import { OFFICIAL_DATASET, type Settings } from '../settings.js';
 import { actionsFor, type TaskAction } from './actions.js';
 import { chooseAgent, readyAgent } from './agent.js';
@@ -43,6 +44,7 @@ export interface Plan extends Host {
   outDir: string;
   /** The batch that is in the output folder already. */
   existing?: BatchFile;
+  settled: SettledTasks;
   agent: ReadyAgent;
   tasks: PlannedTask[];
   dataset: Dataset;
@@ -85,9 +87,14 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
     );
   }
   const dataset = datasetOf(settings, host.env);
+  const settled = new SettledTasks(outDir);
   const tasks: PlannedTask[] = [];
-  for (const task of await actionsFor(sampleOf(chosen.tasks, settings.limit), outDir, settings, problems, (text) =>
-    warnings.push(text),
+  for (const task of await actionsFor(
+    sampleOf(chosen.tasks, settings.limit),
+    { outDir, settled },
+    settings,
+    problems,
+    (text) => warnings.push(text),
   )) {
     const planned: PlannedTask = { ...task, download: false, group: CATALOGUE.get(task.ref.name)?.group };
     tasks.push(planned);
@@ -116,6 +123,7 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
     selection: chosen,
     outDir,
     existing,
+    settled,
     agent,
     tasks,
     dataset,

@@ -57,8 +57,8 @@ export class TaskDriver {
     this.orphan = { sandbox, seat: batch.dispatcher.occupy(lease) };
   }
 
-  /** Never rejects: one task's fault does not end the batch. */
-  async drive(): Promise<void> {
+  /** Never rejects: one task's fault does not end the batch. Gives whether its folder was left in order. */
+  async drive(): Promise<boolean> {
     const { batch, journal } = this;
     const { control } = batch;
     const delays = retryDelaysMs(batch.plan.settings);
@@ -88,15 +88,17 @@ export class TaskDriver {
         await pause(delayMs, control.signal);
       }
     }
-    await this.leave().catch((error) =>
-      batch.emit({ type: 'warning', message: `${journal.state.name}: could not tidy up: ${messageOf(error)}` }),
-    );
-    await updateTrajectory(journal, () => batch.plan.agent.definition).catch((error) =>
-      batch.emit({
-        type: 'warning',
-        message: `${journal.state.name}: could not write trajectory.json: ${messageOf(error)}`,
-      }),
-    );
+    let tidy = true;
+    const failedTo =
+      (doing: string) =>
+      (error: unknown): void => {
+        tidy = false;
+        batch.emit({ type: 'warning', message: `${journal.state.name}: could not ${doing}: ${messageOf(error)}` });
+      };
+    await this.leave().catch(failedTo('tidy up'));
+    await updateTrajectory(journal, () => batch.plan.agent.definition).catch(failedTo('write trajectory.json'));
+    this.ready = undefined;
+    return tidy;
   }
 
   private async step(): Promise<void> {

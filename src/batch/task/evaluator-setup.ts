@@ -1,17 +1,44 @@
-import { type EvaluatorSetup, runEvaluator } from '../../evaluation/evaluator.js';
+import { callEvaluator, type EvaluatorSetup } from '../../evaluation/evaluator.js';
 import { evaluatorHostEnvironment } from '../../evaluation/host-python.js';
+import type { EvaluatorReport } from '../../evaluation/report.js';
 import { trialProblem } from '../../evaluation/verdict.js';
 import type { Reference } from '../../journal/events.js';
 import type { Environment, EnvironmentRequest, OutboundRoute } from '../../sandbox/sandbox.js';
 import { Fault } from '../../support/errors.js';
-import { DEMO_FOLDER } from '../../tasks/catalogue.js';
+import { CATALOGUE, DEMO_FOLDER } from '../../tasks/catalogue.js';
 import type { TaskRef } from '../../tasks/select.js';
 import type { UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
 
+type EvaluatorPlan = Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'cwd' | 'env'> & {
+  tasks: readonly { ref: TaskRef; package?: UsablePackage }[];
+};
+
+const hiddenOfTasks = new WeakMap<EvaluatorPlan['tasks'], readonly string[]>();
+
+/** The folders that hold hidden data. All of a batch's tasks share the one list, so it is looked through once. */
+function hiddenIn({ tasks, settings, outDir }: EvaluatorPlan): readonly string[] {
+  const hidden = hiddenOfTasks.get(tasks) ?? [
+    ...[DEMO_FOLDER, settings.dataDir, outDir],
+    ...tasks.flatMap((task) => task.package?.folder ?? task.ref.folder ?? []),
+  ];
+  hiddenOfTasks.set(tasks, hidden);
+  return hidden;
+}
+
+/** Whether a task's evaluations may go to a warm worker. No fork can be proved safe, so official scores take none unasked. */
+export function mayFork(
+  settings: Plan['settings'],
+  task: string,
+  { backend, network, grade }: EvaluatorSetup,
+): boolean {
+  const wanted = !settings.coldEvaluators && (settings.warmEvaluators || !CATALOGUE.has(task));
+  return wanted && backend.hasReadOnlyRoots && !network && !grade;
+}
+
 /** How a task's evaluator is to be run. `make` prepares an image. */
 export async function evaluatorFor(
-  plan: Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'cwd' | 'env'> & { tasks: readonly { ref: TaskRef }[] },
+  plan: EvaluatorPlan,
   task: string,
   found: UsablePackage,
   {
@@ -27,7 +54,6 @@ export async function evaluatorFor(
   const choice = plan.evaluators.choose(task, setting.backend);
   const onHost = choice && choice.kind !== 'image' && (await evaluatorHostEnvironment(choice, plan.cwd, plan.env));
   const proxy = plan.settings.proxyMode === 'host' ? route.env : {};
-  const packages = plan.tasks.flatMap(({ ref }) => ref.folder ?? []);
   const { suite } = found;
   const { cwd, env, settings } = plan;
   return {
@@ -37,7 +63,7 @@ export async function evaluatorFor(
     environment: onHost || (await make(choice ? { image: choice.value } : { ...found.environment, task })),
     packageDir: found.folder,
     network: choice?.network ? proxy : undefined,
-    hidden: [DEMO_FOLDER, plan.settings.dataDir, plan.outDir, found.folder, ...packages],
+    hidden: plan.tasks.length > 0 ? hiddenIn(plan) : [...hiddenIn(plan), found.folder],
   };
 }
 
@@ -48,7 +74,8 @@ export async function tryEvaluator(
   signal: AbortSignal,
 ): Promise<void> {
   if (evaluator.grade) return;
-  const problem = trialProblem(await runEvaluator(evaluator, async () => undefined, signal), references);
+  const isSound = (report: EvaluatorReport): boolean => !trialProblem(report, references);
+  const problem = trialProblem(await callEvaluator(evaluator, async () => undefined, isSound, signal), references);
   if (!problem) return;
   const remedy = 'Mend that environment, or choose another with --eval-python or --eval-env-mapping.';
   throw new Fault(

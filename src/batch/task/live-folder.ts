@@ -153,3 +153,8 @@ export async function tidyLiveRoots(journals: Iterable<Journal>): Promise<void> 
   );
   for (const root of new Set(roots)) await rmdir(root).catch(() => undefined);
 }
+
+/** Where a batch's warm evaluator workers keep their files. */
+export function warmFolder(outDir: string): string {
+  return join(outDir, '.live', 'evaluators');
+}

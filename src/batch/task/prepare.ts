@@ -10,7 +10,7 @@ import type { TaskRef } from '../../tasks/select.js';
 import type { BatchContext } from '../context.js';
 import { imageChange, packageChange, refusalOf } from '../plan/conditions.js';
 import { gpuNeedOf } from '../plan/plan.js';
-import { evaluatorFor } from './evaluator-setup.js';
+import { evaluatorFor, mayFork } from './evaluator-setup.js';
 import { mountablePackage, obtainPackage } from './fetch.js';
 import type { LiveFolder } from './live-folder.js';
 import type { Prepared } from './task.js';
@@ -62,6 +62,7 @@ export async function prepareTask(
   const cliFolder =
     cli && (await installCli({ ...cli, version: conditions.agent_version ?? cli.version }, plan.env, signal));
 
+  const warm = mayFork(settings, ref.name, evaluator);
   const digest = await packageDigest(found.folder);
   await putOnRecord(batch, journal, {
     package_digest: digest,
@@ -69,6 +70,7 @@ export async function prepareTask(
     references: found.references,
     environment: recordOf(environment),
     evaluator_environment: recordOf(evaluator.environment),
+    warm_evaluator: warm || undefined,
     scores_hidden: found.scoresHidden || undefined,
   });
 
@@ -77,7 +79,7 @@ export async function prepareTask(
     package: found,
     mountedPackage,
     environment,
-    evaluator: { ...evaluator, packageDir: mountedPackage },
+    evaluator: { ...evaluator, packageDir: mountedPackage, warm: warm ? batch.warm : undefined },
     cliFolder,
   };
 }

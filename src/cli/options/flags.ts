@@ -83,6 +83,7 @@ export const RUN_SECTIONS: Section[] = [
       flag('--memory <size>', 'memory for each task, such as 64g'),
       ...EVALUATOR_FLAGS,
       flag('--warm-evaluators', 'fork the evaluators of catalogue tasks too, and import their libraries once'),
+      flag('--cold-evaluators', 'fork no evaluator: a new sandbox for every evaluation'),
     ],
   ],
   [

@@ -24,6 +24,7 @@ export class ApptainerBackend implements Backend {
   readonly name = 'apptainer';
   readonly hasImages = true;
   readonly isLocal = true;
+  readonly hasReadOnlyRoots = false;
   readonly countsProcesses = false;
   readonly installation: Installation;
   private readonly sources: Sources;

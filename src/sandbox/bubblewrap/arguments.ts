@@ -42,6 +42,7 @@ export async function bubblewrapCommand(
   for (const path of covered) args.push('--tmpfs', path);
   for (const mount of launch.mounts) args.push(...bindArguments(mount));
   for (const path of [...shown, ...launch.mounts.map((mount) => mount.path)]) await clearLinks(spec.scratch, path);
+  if (spec.readOnly) args.push('--remount-ro', '/');
   return { args: [...args, '--', ...launch.argv], env };
 }
 

@@ -21,6 +21,7 @@ export class BubblewrapBackend implements Backend {
   readonly name = 'bubblewrap';
   readonly hasImages = false;
   readonly isLocal = true;
+  readonly hasReadOnlyRoots = true;
   readonly countsProcesses = false;
   private readonly python = new OncePerKey<HostEnvironment>();
 

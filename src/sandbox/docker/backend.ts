@@ -23,6 +23,7 @@ export class DockerBackend implements Backend {
   readonly name = 'docker';
   readonly hasImages = true;
   readonly isLocal = true;
+  readonly hasReadOnlyRoots = true;
   readonly countsProcesses = true;
   private readonly images: Images;
 

@@ -50,7 +50,11 @@ export async function containerSettings(spec: SandboxSpec, image: string): Promi
     Healthcheck: { Test: ['NONE'] },
     HostConfig: {
       Mounts: bindMounts([...host.shown.map((path) => ({ host: path, path })), ...launch.mounts]),
-      Tmpfs: Object.fromEntries(host.covered.map((path) => [path, 'ro'])),
+      ReadonlyRootfs: spec.readOnly,
+      Tmpfs: {
+        ...(spec.readOnly && { '/tmp': 'rw,exec', '/var/tmp': 'rw,exec' }),
+        ...Object.fromEntries(host.covered.map((path) => [path, 'ro'])),
+      },
       NetworkMode: network === 'open' ? 'default' : network === 'none' ? 'none' : network.join,
       ExtraHosts: network === 'none' ? [`${SANDBOX_HOSTNAME}:127.0.0.1`] : ['host.docker.internal:host-gateway'],
       DeviceRequests: gpu.requests,

@@ -32,6 +32,7 @@ export class SlurmBackend implements Backend {
   readonly name = 'slurm';
   readonly hasImages = true;
   readonly isLocal = false;
+  readonly hasReadOnlyRoots = false;
   readonly countsProcesses = false;
   readonly queue: Queue;
   readonly prepare: Backend['prepare'];

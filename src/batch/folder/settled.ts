@@ -1,0 +1,56 @@
+import { readFileSync, statSync } from 'node:fs';
+import { appendFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type JournalContent, journalPath } from '../../journal/read.js';
+import { FOLD_SOURCE } from '../../journal/state.js';
+import { sha256 } from '../../support/hash.js';
+import { tryJson } from '../../support/lines.js';
+
+/** A smaller batch reads its journals in no time. */
+const LEAST_TASKS = 200;
+
+type Entry = [name: string, stamp: string, content: JournalContent];
+
+/**
+ * A cache, for large batches, of the states of the tasks that are finished and tidied. It can be deleted at any time.
+ * An entry holds while the task's folder and journal are untouched, and for the code that wrote it.
+ */
+export class SettledTasks {
+  private readonly entries = new Map<string, Entry>();
+  private readonly path: string;
+  private readonly heading = sha256(readFileSync(FOLD_SOURCE, 'utf8'));
+  private opened?: Promise<void>;
+
+  constructor(private readonly outDir: string) {
+    this.path = join(outDir, '.settled');
+    const bytes = statSync(this.path, { throwIfNoEntry: false })?.isFile() ? readFileSync(this.path) : undefined;
+    if (bytes?.toString('utf8', 0, this.heading.length) !== this.heading) return;
+    this.opened = Promise.resolve();
+    for (let start = this.heading.length + 1; start < bytes.length; ) {
+      const found = bytes.indexOf('\n', start);
+      const end = found < 0 ? bytes.length : found;
+      const entry = tryJson(bytes.toString('utf8', start, end)) as Entry | undefined;
+      if (entry?.[2]?.state?.finished) this.entries.set(entry[0], entry);
+      start = end + 1;
+    }
+  }
+
+  get(task: string): JournalContent | undefined {
+    const entry = this.entries.get(task);
+    return entry && entry[1] === this.stampOf(task) ? entry[2] : undefined;
+  }
+
+  /** For the holder of the batch's lock. Never rejects. */
+  async add(task: string, content: JournalContent, taskCount: number): Promise<void> {
+    if (taskCount < LEAST_TASKS) return;
+    this.opened ??= writeFile(this.path, this.heading);
+    const line = JSON.stringify([task, this.stampOf(task), content] satisfies Entry);
+    await this.opened.then(() => appendFile(this.path, `\n${line}`)).catch(() => undefined);
+  }
+
+  private stampOf(task: string): string {
+    const folder = join(this.outDir, task);
+    const [outer, inner] = [folder, journalPath(folder)].map((path) => statSync(path, { throwIfNoEntry: false }));
+    return `${outer?.ctimeMs} ${inner?.ctimeMs} ${inner?.size}`;
+  }
+}
