@@ -56,3 +56,12 @@ export function ensureBuilt() {
   if (!existsSync(`${ROOT}node_modules/.bin/tsc`)) run('npm', ['ci', '--ignore-scripts', '--include=dev']);
   run(process.execPath, ['scripts/build.mjs']);
 }
+
+export const RIG_SCRIPT = `${ROOT}scripts/docker-rig.sh`;
+
+/** Starts the private Docker engine in a folder, unless it runs there already. */
+export function ensureEngine(rig) {
+  ensurePrograms({ dockerd: 'docker.io', ip: 'iproute2', iptables: 'iptables', mmdebstrap: 'mmdebstrap' });
+  const answers = spawnSync('docker', ['--host', `unix://${rig}/docker.sock`, 'image', 'inspect', 'naturebench-test']);
+  if (answers.status !== 0) run(RIG_SCRIPT, ['start', rig]);
+}

@@ -1,0 +1,21 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { median, medianOf, ms, SKLEARN_TASK, succeeds, TIMED_SUBMIT, timed, timesOf, withBench } from '../support.mjs';
+
+export default (report) =>
+  withBench({ backend: 'docker' }, async (bench) => {
+    const folder = bench.task('t', SKLEARN_TASK);
+    // Each output differs from the last, so that each is stored anew.
+    const agent = `${TIMED_SUBMIT} ${SKLEARN_TASK.answer}; for n in $(seq 50); do echo >> output/main/guess.csv; timed; done`;
+    await succeeds(bench.run(bench.shell(agent, ...SKLEARN_TASK.flags)));
+    const scores = new Set(bench.submissions('t').map((line) => line.raw_scores.main.Value));
+    const options = { env: { OUTPUT_DIR: bench.workspace('t', 'output') }, encoding: 'utf8' };
+    const fresh = () =>
+      scores.add(Number(execFileSync('/usr/bin/python3', [join(folder, 'evaluation/evaluator.py')], options)));
+    const [ours, baseline] = [median(timesOf(bench, 't')), await medianOf(11, () => timed(fresh))];
+    const same = scores.size === 1 ? 'identical' : 'DIFFERENT';
+    report(
+      `${ms(ours)} against ${ms(baseline)} in a new process, ${(baseline / ours).toFixed(0)}x faster, ${same} scores`,
+      baseline / ours >= 30 && scores.size === 1,
+    );
+  });

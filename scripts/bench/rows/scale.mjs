@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { medianOf, seconds, succeeds, timed, withBench } from '../support.mjs';
+
+const SIZES = process.env.NATUREBENCH_BENCH_SIZES?.split(',').map(Number) ?? [1000, 10_000];
+
+function peakMb(pid) {
+  try {
+    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+  } catch {
+    return 0; // It has ended.
+  }
+}
+
+function measure(count) {
+  return withBench({}, async (bench) => {
+    for (let index = 0; index < count; index += 1) bench.task(`t${index}`);
+    const running = bench.start(bench.shell('submit 12', '--max-workers', '2'));
+    let memory = 0;
+    const watch = setInterval(() => {
+      memory = Math.max(memory, peakMb(running.child.pid));
+    }, 100);
+    const time = await timed(() => succeeds(running.done)).finally(() => clearInterval(watch));
+    assert.equal(bench.summary().scored_tasks, count);
+    const status = await medianOf(3, () => timed(() => succeeds(bench.run(['status', 'out']))));
+    // Until the one task that is left to run has its agent.
+    const resume = await medianOf(3, async () => {
+      const began = Date.now();
+      await succeeds(bench.run(['resume', 'out', '--force-fresh', 't0']));
+      return bench.events('t0', 'agent_started')[0].at - began;
+    });
+    return { count, time, memory, status, resume };
+  });
+}
+
+export default async function compare(report) {
+  const [small, large] = [await measure(SIZES[0]), await measure(SIZES[1])];
+  const growth = large.time / large.count / (small.time / small.count);
+  const both = (show) => [small, large].map((each) => `${show(each)} for ${each.count}`).join(', ');
+  report(`${both((each) => seconds(each.time))}, ${growth.toFixed(2)}x as long a task`, growth < 1.2);
+  report(`peak memory ${both((each) => `${each.memory.toFixed(0)} MB`)}`, large.memory < 300);
+  report(`status ${both((each) => seconds(each.status))}`, large.status < 2000);
+  report(`resume ${both((each) => seconds(each.resume))}`, large.resume < 2000);
+}
