@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./config.schema.json
 # Copy this to config.yaml in the folder that you run from, or name it with --config.
 # Every flag of `naturebench run --help` is a key here, with _ for -. Flags override this file.
 # Relative paths start from the folder that you run from. See docs/options.md.

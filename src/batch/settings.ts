@@ -18,7 +18,7 @@ const orDefault = <I>(schema: z.ZodType<number, I>, fallback: number) =>
   schema.optional().transform((value) => value || fallback);
 const size = bytes.refine((value) => value > 0, 'expected a size above 0');
 
-const settingsSchema = z.strictObject({
+export const settingsSchema = z.strictObject({
   tasks: listOf(text).default(['all']),
   datasetId: text.default(OFFICIAL_DATASET),
   datasetRevision: text.optional(),

@@ -60,7 +60,9 @@ export const flag = typed<boolean, boolean>('true or false', (given) =>
 );
 
 export function oneOf<const T extends string>(...choices: T[]): z.ZodType<T, T> {
-  return typed<T, T>(`one of ${choices.join(', ')}`, (given) => choices.find((each) => each === given.toLowerCase()));
+  return typed<T, T>(`one of ${choices.join(', ')}`, (given) =>
+    choices.find((each) => each === given.toLowerCase()),
+  ).meta({ enum: choices });
 }
 
 /** A list, or one item. With `split`, commas and spaces part items too. */

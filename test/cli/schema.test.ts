@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { configSchema } from '../support/config-schema.js';
+import { CHECKOUT } from '../support/rig.js';
+
+const read = (name: string) => readFileSync(join(CHECKOUT, name), 'utf8');
+const schema = JSON.parse(read('config.schema.json'));
+const accepts = new Ajv2020({ allowUnionTypes: true }).compile(schema);
+
+test('config.schema.json is as scripts/config-schema.mjs writes it', () => {
+  expect(schema).toEqual(configSchema());
+});
+
+test('the schema accepts the example, with every line of it in use', () => {
+  const config = parse(read('config.example.yaml').replace(/^ {2}# (\w+: )/gm, '  $1'));
+  expect(Object.keys(config.run).length).toBeGreaterThan(10);
+  expect(accepts(config), JSON.stringify(accepts.errors)).toBe(true);
+});
+
+test.each(['agnet: claude', 'run: {agnet: claude}', 'network: closed', 'model: [a, b]', 'skip_judge: 3'])(
+  'the schema refuses %s',
+  (text) => {
+    expect(accepts(parse(text))).toBe(false);
+  },
+);
