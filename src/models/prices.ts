@@ -1,4 +1,3 @@
-import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { messageOf, type Problem, UsageError } from '../support/errors.js';
 import { didYouMean } from '../support/suggest.js';
@@ -59,6 +58,7 @@ export function costOf(price: Price | undefined, usage: Usage | null, hourCacheW
 }
 
 async function readPriceFile(file: string): Promise<Record<string, Price>> {
+  const { parseDocument } = await import('yaml');
   const document = parseDocument(await readUserText(file), { merge: true });
   let content: unknown;
   try {

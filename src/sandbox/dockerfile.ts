@@ -1,4 +1,5 @@
-import { DockerfileParser, From, type Instruction } from 'dockerfile-ast';
+import type { Instruction } from 'dockerfile-ast';
+import { loadLate } from '../support/late.js';
 
 export const OFFICIAL_BASE_IMAGE = 'naturebench-base:v3';
 
@@ -13,6 +14,7 @@ export interface TaskDockerfile {
 }
 
 export function parseDockerfile(original: string, baseImage: string): TaskDockerfile {
+  const { DockerfileParser, From } = loadLate<typeof import('dockerfile-ast')>('dockerfile-ast');
   const lines = original.split('\n');
   const stages = DockerfileParser.parse(original).getFROMs();
   for (const stage of stages) {

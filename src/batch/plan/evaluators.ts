@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
 import { type EvaluatorChoice, readMapping, SHIPPED_MAPPING } from '../../evaluation/mapping.js';
+import type { HostEnvironment } from '../../sandbox/sandbox.js';
+import { OncePerKey } from '../../support/async.js';
 import { exists } from '../../support/files.js';
 import { CATALOGUE } from '../../tasks/catalogue.js';
 import type { Settings } from '../settings.js';
@@ -10,10 +12,16 @@ export interface Evaluators {
   /** What the user asked for, for the record. */
   label: string | null;
   notice?: string;
+  /** The host's interpreters that have been looked at, by the origin of their choice. */
+  onHost: OncePerKey<HostEnvironment>;
 }
 
 /** Where each task's evaluator runs. */
-export async function chooseEvaluators({ evalPython, evalEnvMapping: path }: Settings): Promise<Evaluators> {
+export async function chooseEvaluators(settings: Settings): Promise<Evaluators> {
+  return { ...(await routingOf(settings)), onHost: new OncePerKey() };
+}
+
+async function routingOf({ evalPython, evalEnvMapping: path }: Settings): Promise<Omit<Evaluators, 'onHost'>> {
   if (evalPython) {
     return {
       choose: () => ({ kind: 'python', value: evalPython, network: false, origin: '--eval-python' }),
