@@ -1,22 +1,26 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
+import { z } from 'zod';
 import { messageOf } from '../support/errors.js';
 import { type Answer, attempt } from './attempt.js';
+import { embeddingRequest, type Question, questionRequest } from './client-requests.js';
 import { judgeFailure, requestedDelayMs } from './failures.js';
 import type { ModelRequest } from './model-request.js';
 import { costOf, type PriceTable, priceOf } from './prices.js';
-import { anthropic } from './protocols/anthropic.js';
-import { type JsonObject, objectOf, parseJson, textOf } from './protocols/json.js';
-import { responses } from './protocols/responses.js';
+import { type JsonObject, objectOf, objectsOf, parseJson, textOf } from './protocols/json.js';
 import type { Upstream } from './providers.js';
 import { redact } from './redact.js';
 import { ReplyReader } from './reply-reader.js';
 import { type ModelCall, NO_REPLY } from './usage.js';
 
+export type { Image, Question } from './client-requests.js';
+
 export interface ClientOptions {
   /** Anthropic is spoken to in its Messages protocol, and OpenAI in its Responses protocol. */
   provider: 'anthropic' | 'openai';
+  /** Speak Chat Completions to OpenAI, which is what servers that are compatible with it know. */
+  chat?: boolean;
   upstream: Upstream;
   dispatcher: Dispatcher;
   prices: PriceTable;
@@ -24,13 +28,6 @@ export interface ClientOptions {
   retryDelaysMs: readonly number[];
   /** For one try. */
   timeoutMs?: number;
-}
-
-export interface Question {
-  model: string;
-  system: string;
-  user: string;
-  maxOutputTokens: number;
 }
 
 export interface Completion {
@@ -65,20 +62,43 @@ export class ModelError extends Error {
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const MAX_REQUESTED_DELAY_MS = 300_000;
-const MAX_REPLY_CHARS = 4 * 2 ** 20;
+const MAX_REPLY_CHARS = 16 * 2 ** 20;
+const embeddingsSchema = z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()).min(1) }));
 const TOO_LARGE =
   /context[ _](length|window|limit)|(prompt|input) is too long|request[ _]too[ _]large|above_max_length/i;
+
+/** What it throws makes the try a failed one. */
+type ReadBody<T> = (body: JsonObject, text: string) => T;
 
 /** Asks a model one question at a time, from the host. */
 export class ModelClient {
   constructor(private readonly options: ClientOptions) {}
 
   /** Throws a ModelError, or whatever an aborted signal gives. */
-  async ask(question: Question, hooks: AskHooks = {}): Promise<Completion> {
-    const request = requestFor(this.options.provider, question);
+  ask(question: Question, hooks: AskHooks = {}): Promise<Completion> {
+    const { provider, chat, upstream } = this.options;
+    const wire = provider === 'anthropic' ? provider : chat ? 'chat' : 'responses';
+    return this.call(questionRequest(wire, question), hooks, ({ stop_reason, status, choices }, text) => ({
+      text: redact(text, upstream.key),
+      truncated:
+        stop_reason === 'max_tokens' || status === 'incomplete' || objectsOf(choices)[0]?.finish_reason === 'length',
+    }));
+  }
+
+  /** A vector for each text, from OpenAI or a server that is compatible with it. Throws as `ask` does. */
+  embed(model: string, texts: readonly string[], hooks: AskHooks = {}): Promise<number[][]> {
+    return this.call(embeddingRequest(model, texts), hooks, ({ data }) => {
+      const entries = embeddingsSchema.safeParse(data).data ?? [];
+      const vectors = entries.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
+      if (vectors.length === texts.length && vectors.every(({ length }) => length === vectors[0]?.length)) return vectors;
+      throw new Error('its reply does not hold one vector for each text');
+    });
+  }
+
+  private async call<T>(request: ModelRequest, hooks: AskHooks, read: ReadBody<T>): Promise<T> {
     for (let tries = 0; ; tries += 1) {
       try {
-        return await this.send(request, hooks);
+        return await this.send(request, hooks, read);
       } catch (error) {
         const backoffMs = this.options.retryDelaysMs[tries];
         if (!(error instanceof ModelError) || error.kind !== 'unavailable' || backoffMs === undefined) throw error;
@@ -89,7 +109,7 @@ export class ModelClient {
     }
   }
 
-  private async send(request: ModelRequest, { signal, onCall }: AskHooks): Promise<Completion> {
+  private async send<T>(request: ModelRequest, { signal, onCall }: AskHooks, read: ReadBody<T>): Promise<T> {
     const { provider, upstream, prices, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
     signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(timeoutMs);
@@ -107,9 +127,7 @@ export class ModelClient {
       reader.end();
       if (reply.error) throw new Error(textOf(reply.error.message) ?? 'its reply reports an error');
       if (!reply.complete) throw new Error('its reply is not whole JSON');
-      const { stop_reason, status: state } = objectOf(parseJson(body));
-      const truncated = stop_reason === 'max_tokens' || state === 'incomplete';
-      return { text: redact(reply.content.text, upstream.key), truncated };
+      return read(objectOf(parseJson(body)), reply.content.text);
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof ModelError) throw error;
@@ -151,22 +169,6 @@ export class ModelClient {
   private quoted(words: string): string {
     return redact(words, this.options.upstream.key).slice(0, 300).replace(/\.$/, '');
   }
-}
-
-function requestFor(provider: ClientOptions['provider'], question: Question): ModelRequest {
-  const { model, maxOutputTokens } = question;
-  // Providers refuse JSON that holds half of a surrogate pair. UTF-8 replaces it.
-  const [system, user] = [question.system, question.user].map((text) => Buffer.from(text).toString());
-  if (provider === 'openai') {
-    const json = JSON.stringify({ model, instructions: system, input: user, max_output_tokens: maxOutputTokens });
-    return { route: { protocol: responses, upstreamPath: '/responses', billed: true }, model, headers: {}, json };
-  }
-  return {
-    route: { protocol: anthropic, upstreamPath: '/v1/messages', billed: true },
-    model,
-    headers: { 'anthropic-version': '2023-06-01' },
-    json: JSON.stringify({ model, system, messages: [{ role: 'user', content: user }], max_tokens: maxOutputTokens }),
-  };
 }
 
 async function readBody({ pieces }: Answer): Promise<string> {

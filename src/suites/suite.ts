@@ -16,6 +16,7 @@ export interface SuiteHost {
     paraphrases?: string;
     modelProxy?: string;
     prices?: string;
+    evaluatorMemory?: number;
     retries: number;
     retryDelay: number;
   };

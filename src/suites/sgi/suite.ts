@@ -1,3 +1,20 @@
 import type { Suite } from '../suite.js';
+import { check } from './check.js';
+import { grade } from './grade/grade.js';
+import { writeItem } from './package.js';
+import { report } from './report/report.js';
+import { contentOf, selectEntries, taskOf } from './select.js';
 
-export declare const suite: Suite;
+export const suite: Suite = {
+  async select(argument, host) {
+    const { entries, label } = await selectEntries(argument, host);
+    return { tasks: entries.map(taskOf), label };
+  },
+  check,
+  async make(reference, folder, host) {
+    const { item, images } = await contentOf(reference, host);
+    return writeItem(folder, item, images);
+  },
+  grade,
+  report,
+};

@@ -9,6 +9,8 @@ import { type RetryOptions, Setback, withRetries } from './retry.js';
 
 export interface HubOptions {
   datasetId: string;
+  /** The user did not choose the dataset, so no message asks them to check `--dataset-id`. */
+  fixedId?: boolean;
   env: Env;
   /** The pause after a first failure. It doubles after each further one. */
   retryDelayMs?: number;
@@ -44,23 +46,24 @@ export class Hub {
     return this.retrying(attempt, { goal: `look up ${subject} of ${this.datasetId}`, signal });
   }
 
-  /** Every file below a folder. Empty when there is no such folder. */
+  /** Every file below a folder, which is '' for the whole repository. Empty when there is no such folder. */
   async list(commit: string, folder: string, signal?: AbortSignal): Promise<RemoteFile[]> {
     const pages = new Map<string, TreeEntry[]>();
+    const subject = folder || 'the files';
     let next: URL | undefined = this.http.urlOf(
-      `api/datasets/${this.datasetId}/tree/${commit}/${encodePath(folder)}?recursive=true`,
+      `api/datasets/${this.datasetId}/tree/${commit}${folder && `/${encodePath(folder)}`}?recursive=true`,
     );
     while (next) {
       const url: URL = next;
-      if (pages.has(url.href)) throw new Fault('download', `The hub's listing of ${folder} goes round in a circle.`);
+      if (pages.has(url.href)) throw new Fault('download', `The hub's listing of ${subject} goes round in a circle.`);
       const attempt = async (): Promise<URL | undefined> => {
         const reply = await this.http.get(url, {}, signal);
         const absent = pages.size === 0 && reply.status === 404 && isAboutEntry(reply);
         if (absent) reply.discard();
-        else pages.set(url.href, await this.readJson(reply, treePageSchema, folder));
+        else pages.set(url.href, await this.readJson(reply, treePageSchema, subject));
         return nextPage(reply);
       };
-      next = await this.retrying(attempt, { goal: `list ${folder} of ${this.datasetId}`, signal });
+      next = await this.retrying(attempt, { goal: `list ${subject} of ${this.datasetId}`, signal });
     }
     return filesBelow(folder, [...pages.values()].flat());
   }
@@ -71,7 +74,7 @@ export class Hub {
     const reply = await this.http.get(url, offset > 0 ? { range: `bytes=${offset}-` } : {}, signal);
     if ([200, 206, 416].includes(reply.status)) return reply;
     reply.discard();
-    throw refusal(reply, this.http, this.datasetId, path);
+    throw refusal(reply, this.http, this.options, path);
   }
 
   retrying<T>(attempt: () => Promise<T>, options: Omit<RetryOptions, 'firstDelayMs'>): Promise<T> {
@@ -81,7 +84,7 @@ export class Hub {
   private async readJson<T>(reply: Reply, schema: z.ZodType<T>, subject: string): Promise<T> {
     if (reply.status !== 200) {
       reply.discard();
-      throw refusal(reply, this.http, this.datasetId, subject);
+      throw refusal(reply, this.http, this.options, subject);
     }
     const body = await text(reply.body);
     try {

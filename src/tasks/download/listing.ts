@@ -23,11 +23,12 @@ export type TreeEntry = z.infer<typeof treePageSchema>[number];
 /** @throws Fault when an entry lies outside `folder`. */
 export function filesBelow(folder: string, entries: TreeEntry[]): RemoteFile[] {
   const files = new Map<string, RemoteFile>();
+  const prefix = folder && `${folder}/`;
   for (const entry of entries.filter(({ type }) => type === 'file')) {
-    const path = entry.path.slice(folder.length + 1);
+    const path = entry.path.slice(prefix.length);
     const escapes = path.split('/').some((part) => ['', '.', '..'].includes(part) || part.includes('\0'));
-    if (escapes || !entry.path.startsWith(`${folder}/`)) {
-      const message = `The hub lists ${JSON.stringify(entry.path)}, which is outside ${folder}. Check HF_ENDPOINT.`;
+    if (escapes || !entry.path.startsWith(prefix)) {
+      const message = `The hub lists ${JSON.stringify(entry.path)}, which is outside ${folder || 'the dataset'}. Check HF_ENDPOINT.`;
       throw new Fault('download', message, { retryable: false });
     }
     files.set(path, { path, size: entry.lfs?.size ?? entry.size, digest: digestOf(entry) });

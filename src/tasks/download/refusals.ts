@@ -3,8 +3,9 @@ import type { HubHttp, Reply } from './hub-http.js';
 import { Setback } from './retry.js';
 
 /** The error for a reply that is not a success: a Setback if it may pass, else a Fault with its remedy. */
-export function refusal(reply: Reply, http: HubHttp, datasetId: string, subject: string): Setback | Fault {
+export function refusal(reply: Reply, http: HubHttp, { datasetId, fixedId }: { datasetId: string; fixedId?: boolean }, subject: string): Setback | Fault {
   const { status } = reply;
+  const named = fixedId ? '' : '--dataset-id, ';
   const code = reply.header('x-error-code');
   const answered = `${reply.url.host} answered ${status}`;
   const final = (message: string): Fault => new Fault('download', message, { retryable: false });
@@ -22,13 +23,13 @@ export function refusal(reply: Reply, http: HubHttp, datasetId: string, subject:
   if (status === 401 || status === 403 || code === 'RepoNotFound') {
     const remedy = http.hasToken ? 'that HF_TOKEN is valid and may read it' : 'set HF_TOKEN if it is private';
     return final(
-      `The dataset ${datasetId} is missing or closed to you (${answered}). Check --dataset-id, and ${remedy}.`,
+      `The dataset ${datasetId} is missing or closed to you (${answered}). Check ${named || 'HF_ENDPOINT, '}and ${remedy}.`,
     );
   }
   if (code === 'RevisionNotFound') {
     return final(`The dataset ${datasetId} has no such revision. Give a branch, tag or commit in --dataset-revision.`);
   }
-  return final(`${answered} for ${subject} of ${datasetId}. Check --dataset-id, --dataset-revision and HF_ENDPOINT.`);
+  return final(`${answered} for ${subject} of ${datasetId}. Check ${named}--dataset-revision and HF_ENDPOINT.`);
 }
 
 /** From Retry-After, in seconds or as a date, or from the hub's `RateLimit: "api";r=0;t=<seconds>`. */

@@ -13,7 +13,7 @@ const PARALLEL_FILES = 6;
 export interface Transfer {
   hub: Hub;
   commit: string;
-  /** The package's folder in the repository. */
+  /** The package's folder in the repository, or '' for its top. */
   remoteFolder: string;
   packageDir: string;
 }
@@ -50,7 +50,7 @@ async function downloadFile(
   onBytes: (change: number) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const path = `${remoteFolder}/${file.path}`;
+  const path = remoteFolder ? `${remoteFolder}/${file.path}` : file.path;
   const partial = await PartialFile.open(packageDir, file);
   let reported = 0;
   const report = (): void => {

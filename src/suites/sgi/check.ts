@@ -1,0 +1,43 @@
+import { Fault, type Problem } from '../../support/errors.js';
+import { isFolder } from '../../support/files.js';
+import { someOf } from '../../support/problems.js';
+import type { SuiteHost, SuiteTask } from '../suite.js';
+import { filesFolder, NEEDED_FILES } from './dry/environment.js';
+import { familyOfTask, taskName } from './families.js';
+import { rolesFor } from './grade/grade.js';
+import { Caller } from './models/caller.js';
+import { modelConfig, type Seat } from './models/config.js';
+import { WITHOUT } from './report/measures.js';
+import { isFaulty } from './select.js';
+
+export async function check(
+  tasks: readonly SuiteTask[],
+  host: SuiteHost,
+): Promise<{ problems: Problem[]; warnings: string[] }> {
+  const models = modelConfig(host.env);
+  const families = new Set(tasks.flatMap(({ name }) => familyOfTask(name) ?? []));
+  const roles = [...families].flatMap((family) => Object.entries(rolesFor(family, models)));
+  const warnings = [...new Set(roles.flatMap(([role, model]) => (model === null && WITHOUT[role]) || []))];
+
+  const faulty = tasks.filter(isFaulty).map(({ name }) => name);
+  if (faulty.length > 0) warnings.push(`${someOf(faulty)}: the dataset's record cannot be read, so it will be unscored.`);
+  for (const [idx, needed] of NEEDED_FILES) {
+    const name = taskName('dry', idx);
+    if (tasks.some((task) => task.name === name) && !(await isFolder(filesFolder(name, host)))) {
+      warnings.push(`${name} stays unscored until ${filesFolder(name, host)} holds ${needed}. See docs/sgi.md.`);
+    }
+  }
+  const embeddings = families.has('idea') && !host.offline ? models.embeddings : undefined;
+  return { problems: embeddings ? await tryEmbeddings(embeddings, host) : [], warnings };
+}
+
+async function tryEmbeddings(seat: Seat, host: SuiteHost): Promise<Problem[]> {
+  const settings = { ...host.settings, retries: Math.min(host.settings.retries, 1), retryDelay: 1 };
+  try {
+    await Caller.during({ ...host, settings }, (caller) => caller.embed(seat, ['A trial.']));
+    return [];
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    return [{ message: error.message, remedy: 'Check SGI_EMBEDDING_BASE_URL and SGI_EMBEDDING_MODEL.' }];
+  }
+}

@@ -1,0 +1,60 @@
+import { Fault } from '../../../support/errors.js';
+import { ENVIRONMENT_REMEDY } from './environment.js';
+import { type Assembly, type CodeSandbox, outputOf, type Run } from './sandbox.js';
+
+export interface Trial {
+  dataScript: string;
+  expected: string;
+  run: Run;
+}
+
+export function isExact({ run, expected }: Trial): boolean {
+  return run.stage === 'main' && !run.stopped && outputOf(run) === expected;
+}
+
+export function requireLibraries(sandbox: CodeSandbox, missing: readonly string[], whose: string): void {
+  if (missing.length === 0) return;
+  const message = `${sandbox.name} lacks ${missing.join(', ')}, which ${whose} imports. ${ENVIRONMENT_REMEDY}`;
+  throw new Fault('evaluator', message, { retryable: false });
+}
+
+/**
+ * Throws a Fault unless the tests that went wrong are the answer's doing. The item's own solution is run, in sandboxes
+ * of its own, on each test that crashed and on the first that printed something else.
+ */
+export async function clearEnvironment(
+  sandbox: CodeSandbox,
+  solution: string,
+  assembly: Assembly,
+  trials: readonly Trial[],
+): Promise<{ absent_libraries: string[]; solution_matches: boolean | null }> {
+  const wrong = trials.filter((trial) => !isExact(trial));
+  if (wrong.length === 0) return { absent_libraries: [], solution_matches: null };
+  const absent = [...new Set([...assembly.missing_for_answer, ...wrong.flatMap(({ run }) => run.missing)])];
+  // With all of the reference's libraries at hand, an import that still fails is one that the model should not have made.
+  if (Object.values(assembly.versions).includes(null)) requireLibraries(sandbox, absent, 'the answer');
+
+  const firstDiffering = wrong.find(({ run }) => run.exit_code === 0);
+  let matches = true;
+  for (const trial of wrong.filter((each) => each.run.exit_code !== 0 || each === firstDiffering)) {
+    const control = await sandbox.run(solution, trial.dataScript);
+    if (isExact({ ...trial, run: control })) continue;
+    requireItemRuns(sandbox, control);
+    matches = false;
+  }
+  return { absent_libraries: absent, solution_matches: matches };
+}
+
+/** Throws a Fault if a run of the item's own code failed. */
+export function requireItemRuns(sandbox: CodeSandbox, run: Run): void {
+  requireLibraries(sandbox, run.missing, "the item's own code");
+  if (run.exit_code === 0) return;
+  const part = run.stage === 'data' ? 'data script' : 'own solution';
+  const message = `The item's ${part} fails in ${sandbox.name}: ${endOf(run)}. ${ENVIRONMENT_REMEDY}`;
+  throw new Fault('evaluator', message, { retryable: false });
+}
+
+function endOf({ stopped, stderr, exit_code }: Run): string {
+  if (stopped) return `it reached the limit on ${stopped}`;
+  return stderr.trim().split('\n').at(-1)?.slice(0, 300).replace(/\.$/, '') || `exit code ${exit_code}`;
+}

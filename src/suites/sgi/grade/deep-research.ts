@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { exactMatch, stepAccuracy } from '../metrics/answers.js';
+import { brief, numbered } from '../models/brief.js';
+import { answerOf, asText } from '../parse/answer.js';
+import { bracketed } from '../parse/literal.js';
+import type { Case, Marks } from './case.js';
+import { normalise } from './normaliser.js';
+
+const INSTRUCTIONS = `You check the steps of a solution to a research question against a reference solution. Divide the \
+candidate's solution into its steps, and rule on each, strictly: a step is correct only if its facts, logic and arithmetic \
+all hold. If the candidate's final answer is wrong, at least one step must be ruled incorrect. Reply with a JSON list alone, \
+with an entry for each step: [{"solution_step": "the step, in brief", "reason": "why", "judge": "correct" or "incorrect"}]`;
+
+const text = z.unknown().optional().transform(asText);
+const verdictsSchema = z.array(z.object({ solution_step: text, reason: text, judge: z.string() })).min(1);
+const FLOAT = /^\s*[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)\s*$/i;
+
+export async function gradeDeepResearch({ fields, reply, models, notebook }: Case<'deep-research'>): Promise<Marks> {
+  const answer = answerOf(reply);
+  const raw = reply.trim() ? exactMatch(fields.answer, answer) : 0;
+  if (!models.judges || !reply.trim()) {
+    const judged = models.judges ? 0 : null;
+    return { metrics: { exact_match: judged, exact_match_raw: raw, step_level_acc: judged }, evidence: {} };
+  }
+  const sample = FLOAT.test(fields.answer) ? '4.75' : 'a short phrase';
+  const normalised = raw || !answer ? answer : await normalise(notebook, models.judges.normaliser, answer, sample);
+  const steps = await notebook.ask(models.judges.judge, 'steps', {
+    ...brief(INSTRUCTIONS, {
+      Question: fields.question,
+      'Reference steps': numbered(fields.steps),
+      'Reference answer': fields.answer,
+      "Candidate's solution": reply,
+      "Candidate's final answer": answer,
+    }),
+    temperature: 0,
+    read: (said) => verdictsSchema.safeParse(bracketed(said, '[]')).data,
+  });
+  return {
+    metrics: {
+      exact_match: exactMatch(fields.answer, answer, normalised),
+      exact_match_raw: raw,
+      step_level_acc: stepAccuracy(steps.map(({ judge }) => judge)),
+    },
+    evidence: { answer: answer.slice(0, 500), normalised: normalised.slice(0, 500), steps },
+  };
+}

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { Fault } from '../../../support/errors.js';
+import { isFolder } from '../../../support/files.js';
+import { clearEnvironment, isExact, requireItemRuns, requireLibraries, type Trial } from '../dry/blame.js';
+import { filesFolder, NEEDED_FILES } from '../dry/environment.js';
+import { type Assembly, CodeSandbox, outputOf } from '../dry/sandbox.js';
+import { taskName } from '../families.js';
+import { TESTS } from '../items/schema.js';
+import { averageTime, passAll, smoothRate } from '../metrics/dry.js';
+import { brief } from '../models/brief.js';
+import { allPaid } from '../models/notebook.js';
+import { answerOf, asText } from '../parse/answer.js';
+import { bracketed } from '../parse/literal.js';
+import type { Case, Marks } from './case.js';
+import { normalise } from './normaliser.js';
+
+const INSTRUCTIONS = `You decide whether a program printed the result that was expected of it. Numbers must agree digit for \
+digit. The one exception is a loss or metric from training a model, which may be off by up to 2%. Warnings and differences of \
+layout do not matter. Reply with a JSON object alone: {"reason": "one sentence", "judgment": "correct" or "incorrect"}`;
+const SAMPLE = 'def first(a, b):\n    return a + b\n\ndef second(c):\n    return 2 * c';
+
+const rulingSchema = z.object({
+  judgment: z.string().trim().toLowerCase().pipe(z.enum(['correct', 'incorrect'])),
+  reason: z.unknown().optional().transform(asText),
+});
+
+export async function gradeDry(given: Case<'dry'>): Promise<Marks> {
+  const { fields, models } = given;
+  const sandbox = new CodeSandbox(given.sandbox, given.host, await extraFiles(given));
+  const assembly = await assemble(given, sandbox);
+  const trials: Trial[] = [];
+  for (const test of TESTS) {
+    const dataScript = fields[`unit_test_${test}_data`];
+    const run = await sandbox.run(assembly.program, dataScript);
+    if (run.stage === 'data') requireItemRuns(sandbox, run);
+    trials.push({ dataScript, expected: fields[`unit_test_${test}_output`].trim(), run });
+  }
+  const cleared = await clearEnvironment(sandbox, fields.main_code, assembly, trials);
+  const rulings = await allPaid(trials.map((trial) => rulingOn(trial, given)));
+
+  const tests = trials.map((trial, index) => ({
+    passed: isExact(trial) || rulings[index]?.judgment === 'correct',
+    exact: isExact(trial),
+    exitCode: trial.run.exit_code,
+    seconds: trial.run.seconds,
+    stopped: trial.run.stopped,
+    ruling: rulings[index] ?? null,
+    output: isExact(trial) ? null : outputOf(trial.run).slice(-1000),
+  }));
+  const aet = averageTime(tests);
+  const metrics: Marks['metrics'] = { ser: smoothRate(tests), ...(aet > 0 && { aet }) };
+  const exactOnly = tests.map(({ exact }) => ({ passed: exact }));
+  for (const k of [5, 3, 1]) {
+    metrics[`pass_all_${k}`] = models.judges ? passAll(tests, k) : null;
+    metrics[`pass_all_${k}_exact`] = passAll(exactOnly, k);
+  }
+  const { stubs, versions } = assembly;
+  const shown = tests.map(({ exitCode, ...test }) => ({ ...test, exit_code: exitCode }));
+  return { metrics, evidence: { stubs, tests: shown, ...cleared, versions, limits: sandbox.limits } };
+}
+
+async function extraFiles({ fields, host }: Case<'dry'>): Promise<string | undefined> {
+  const folder = filesFolder(taskName('dry', fields.idx), host);
+  if (await isFolder(folder)) return folder;
+  const needed = NEEDED_FILES.get(fields.idx);
+  if (!needed) return undefined;
+  const message = `The item needs ${needed}, from the SGI-Bench repository on GitHub, in ${folder}.`;
+  throw new Fault('package', message, { retryable: false });
+}
+
+async function assemble({ fields, reply, models, notebook }: Case<'dry'>, sandbox: CodeSandbox): Promise<Assembly> {
+  const answer = answerOf(reply);
+  const job = {
+    source: fields.incomplete_main_code,
+    functions: fields.incomplete_functions,
+    item_code: [fields.main_code, fields.incomplete_main_code, ...TESTS.map((test) => fields[`unit_test_${test}_data`])],
+  };
+  const first = await sandbox.assemble({ ...job, answers: [answer] });
+  requireLibraries(sandbox, first.missing_for_item, "the item's own code");
+  if (first.stubs.length === 0 || !answer || !models.judges) return first;
+  const normalised = await normalise(notebook, models.judges.normaliser, answer, SAMPLE);
+  return sandbox.assemble({ ...job, answers: [answer, normalised] });
+}
+
+/** Only a run that ended well and printed something else goes to the judge. */
+async function rulingOn(trial: Trial, { models, notebook }: Case<'dry'>): Promise<z.infer<typeof rulingSchema> | undefined> {
+  if (!models.judges || isExact(trial) || trial.run.exit_code !== 0) return undefined;
+  const material = { 'Expected output': trial.expected, 'Actual output': outputOf(trial.run) };
+  return notebook.ask(models.judges.judge, material, {
+    ...brief(INSTRUCTIONS, material),
+    temperature: 0,
+    read: (said) => rulingSchema.safeParse(bracketed(said, '{}')).data,
+  });
+}

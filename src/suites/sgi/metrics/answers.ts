@@ -1,0 +1,22 @@
+import { boxedLetter, optionLetter } from '../parse/answer.js';
+import { meanOf } from './numbers.js';
+
+/** EM: no tolerance, and no folding of case. */
+export function exactMatch(gold: string, ...forms: string[]): number {
+  return Number(forms.includes(gold));
+}
+
+/** SLA. */
+export function stepAccuracy(verdicts: readonly string[]): number {
+  return meanOf(verdicts.map((verdict) => Number(verdict === 'correct')));
+}
+
+/** MCA. */
+export function choiceAccuracy(goldIndex: number, reply: string): number {
+  return Number(boxedLetter(reply) === optionLetter(goldIndex));
+}
+
+/** RV, as the reference reads it from a judge's reply: the first run of digits, over 10. */
+export function reasoningValidity(judgeReply: string): number {
+  return Number(/\d+/.exec(judgeReply)?.[0] ?? 0) / 10;
+}
