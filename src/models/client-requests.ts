@@ -40,9 +40,17 @@ export function questionRequest(wire: Wire, question: Question): ModelRequest {
   if (wire === 'chat') {
     const messages = [
       { role: 'system', content: system },
-      { role: 'user', content: content('text', (image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } })) },
+      {
+        role: 'user',
+        content: content('text', (image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } })),
+      },
     ];
-    return requestOf(chat, '/chat/completions', { model, messages, temperature, max_completion_tokens: maxOutputTokens });
+    return requestOf(chat, '/chat/completions', {
+      model,
+      messages,
+      temperature,
+      max_completion_tokens: maxOutputTokens,
+    });
   }
   const source = (image: Image): object => ({ type: 'base64', media_type: image.mediaType, data: base64(image) });
   const messages = [{ role: 'user', content: content('text', (image) => ({ type: 'image', source: source(image) })) }];
@@ -56,7 +64,12 @@ export function embeddingRequest(model: string, texts: readonly string[]): Model
 }
 
 function requestOf<Body extends { model: string }>(protocol: Protocol, upstreamPath: string, body: Body): ModelRequest {
-  return { route: { protocol, upstreamPath, billed: true }, model: body.model, headers: {}, json: JSON.stringify(body) };
+  return {
+    route: { protocol, upstreamPath, billed: true },
+    model: body.model,
+    headers: {},
+    json: JSON.stringify(body),
+  };
 }
 
 /** Providers refuse JSON that holds half of a surrogate pair. UTF-8 replaces it. */

@@ -90,7 +90,8 @@ export class ModelClient {
     return this.call(embeddingRequest(model, texts), hooks, ({ data }) => {
       const entries = embeddingsSchema.safeParse(data).data ?? [];
       const vectors = entries.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
-      if (vectors.length === texts.length && vectors.every(({ length }) => length === vectors[0]?.length)) return vectors;
+      if (vectors.length === texts.length && vectors.every(({ length }) => length === vectors[0]?.length))
+        return vectors;
       throw new Error('its reply does not hold one vector for each text');
     });
   }

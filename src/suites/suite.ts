@@ -16,7 +16,6 @@ export interface SuiteHost {
     paraphrases?: string;
     modelProxy?: string;
     prices?: string;
-    evaluatorMemory?: number;
     retries: number;
     retryDelay: number;
   };

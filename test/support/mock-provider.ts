@@ -56,7 +56,16 @@ export function usagePerReply(protocol: Protocol) {
 }
 
 /** A scripted model provider on loopback that speaks the four protocols. It answers 401 to any other key. */
-export async function startProvider({ key = 'sk-mock-0f3a9c51d7e24b68', script }: { key?: string; script: Script }) {
+export async function startProvider({
+  key = 'sk-mock-0f3a9c51d7e24b68',
+  script,
+  embed,
+}: {
+  key?: string;
+  script: Script;
+  /** Serves OpenAI's embeddings too, last first, as their indexes allow. */
+  embed?(text: string): number[];
+}) {
   const requests = [];
   const sent = {
     input_tokens: 0,
@@ -77,6 +86,12 @@ export async function startProvider({ key = 'sk-mock-0f3a9c51d7e24b68', script }
       record.closed = true;
     });
 
+    if (embed && url.pathname === '/v1/embeddings') {
+      if (headers.authorization !== `Bearer ${key}`) return sendJson(response, 401, errorBody(401));
+      const data = body.input.map((text, index) => ({ object: 'embedding', index, embedding: embed(text) }));
+      const usage = { prompt_tokens: data.length, total_tokens: data.length };
+      return sendJson(response, 200, { object: 'list', model: body.model, data: data.reverse(), usage });
+    }
     const protocol = ROUTES.find(([, pattern]) => pattern.test(url.pathname))?.[0];
     if (!protocol) return sendJson(response, 404, errorBody(404));
     const given = headers['x-api-key'] ?? headers['x-goog-api-key'] ?? headers.authorization?.replace('Bearer ', '');

@@ -12,6 +12,10 @@ export interface HubOptions {
   /** Makes the dataset private. */
   token?: string;
   pageSize?: number;
+  /** Further datasets, each of one commit: by id, the content of each path. */
+  others?: Record<string, Record<string, Buffer>>;
+  /** Datasets whose files only this token may fetch. Anybody may list them. */
+  gated?: { datasets: string[]; token: string };
 }
 
 export interface HubRequest {
@@ -47,7 +51,8 @@ const blobId = (content: Buffer): string => hex('sha1', `blob ${content.length}\
 const isLarge = (path: string, content: Buffer): boolean => path.endsWith('.gz') || content.length >= 10_000;
 
 /** A Hugging Face hub on loopback with one dataset. Give `url` as HF_ENDPOINT. */
-export async function startHub({ datasetId = 'FrontisAI/NatureBench', packages, token, pageSize = 1000 }: HubOptions) {
+export async function startHub(options: HubOptions) {
+  const { datasetId = 'FrontisAI/NatureBench', packages, token, pageSize = 1000, others = {}, gated } = options;
   const commits = new Map<string, Files>();
   const requests: HubRequest[] = [];
   const faults: HubFault[] = [];
@@ -95,11 +100,16 @@ export async function startHub({ datasetId = 'FrontisAI/NatureBench', packages, 
     if (fault?.status) return response.writeHead(fault.status, fault.headers).end(fault.body);
     // Like the real hub, it does not tell a stranger whether a repository exists.
     if (server === 'hub' && token && authorization !== `Bearer ${token}`) return response.writeHead(401).end('{}');
-    if (dataset !== datasetId) return refuse(authorization ? 404 : 401, 'RepoNotFound');
-    const sha = revision === 'main' ? head : revision;
-    const files = commits.get(sha);
+    const other: Files | undefined = others[dataset] && new Map(Object.entries(others[dataset]));
+    if (dataset !== datasetId && !other) return refuse(authorization ? 404 : 401, 'RepoNotFound');
+    if (server === 'hub' && kind === 'file' && gated?.datasets.includes(dataset)) {
+      if (authorization !== `Bearer ${gated.token}`) return refuse(authorization ? 403 : 401, 'GatedRepo');
+    }
+    const latest = other ? hex('sha1', ...[...other].flat()) : head;
+    const sha = revision === 'main' ? latest : revision;
+    const files = other ? (sha === latest ? other : undefined) : commits.get(sha);
     if (!files) return refuse(404, 'RevisionNotFound');
-    if (kind === 'revision') return response.end(JSON.stringify({ id: datasetId, sha }));
+    if (kind === 'revision') return response.end(JSON.stringify({ id: dataset, sha }));
     if (kind === 'tree') {
       const entries = treeOf(files, path, url.searchParams.get('recursive') === 'true');
       if (entries.length === 0) return refuse(404, 'EntryNotFound');
@@ -155,7 +165,7 @@ export async function startHub({ datasetId = 'FrontisAI/NatureBench', packages, 
 function treeOf(files: Files, folder: string, recursive: boolean) {
   const entries = new Map<string, object>();
   for (const [path, content] of files) {
-    if (!path.startsWith(`${folder}/`)) continue;
+    if (folder && !path.startsWith(`${folder}/`)) continue;
     for (let end = path.indexOf('/', folder.length + 1); end > 0; end = path.indexOf('/', end + 1)) {
       const parent = path.slice(0, end);
       entries.set(parent, { type: 'directory', oid: hex('sha1', parent), size: 0, path: parent });

@@ -20,7 +20,8 @@ export async function check(
   const warnings = [...new Set(roles.flatMap(([role, model]) => (model === null && WITHOUT[role]) || []))];
 
   const faulty = tasks.filter(isFaulty).map(({ name }) => name);
-  if (faulty.length > 0) warnings.push(`${someOf(faulty)}: the dataset's record cannot be read, so it will be unscored.`);
+  if (faulty.length > 0)
+    warnings.push(`${someOf(faulty)}: the dataset's record cannot be read, so it will be unscored.`);
   for (const [idx, needed] of NEEDED_FILES) {
     const name = taskName('dry', idx);
     if (tasks.some((task) => task.name === name) && !(await isFolder(filesFolder(name, host)))) {

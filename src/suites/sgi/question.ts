@@ -31,7 +31,8 @@ result_name = <Action name>(
     another_parameter=value
 )
 </answer>`,
-  reasoning: 'Reason step by step. Then give the capital letter of the one right option in a box, like this: \\boxed{A}',
+  reasoning:
+    'Reason step by step. Then give the capital letter of the one right option in a box, like this: \\boxed{A}',
 };
 
 export function letteredOptions({ options }: Fields<'reasoning'>): string {

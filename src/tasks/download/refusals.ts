@@ -3,7 +3,12 @@ import type { HubHttp, Reply } from './hub-http.js';
 import { Setback } from './retry.js';
 
 /** The error for a reply that is not a success: a Setback if it may pass, else a Fault with its remedy. */
-export function refusal(reply: Reply, http: HubHttp, { datasetId, fixedId }: { datasetId: string; fixedId?: boolean }, subject: string): Setback | Fault {
+export function refusal(
+  reply: Reply,
+  http: HubHttp,
+  { datasetId, fixedId }: { datasetId: string; fixedId?: boolean },
+  subject: string,
+): Setback | Fault {
   const { status } = reply;
   const named = fixedId ? '' : '--dataset-id, ';
   const code = reply.header('x-error-code');

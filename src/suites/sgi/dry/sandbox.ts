@@ -70,7 +70,12 @@ export class CodeSandbox {
   }
 
   /** `item_code` is only searched for imports. */
-  async assemble(job: { source: string; functions: string[]; answers: string[]; item_code: string[] }): Promise<Assembly> {
+  async assemble(job: {
+    source: string;
+    functions: string[];
+    answers: string[];
+    item_code: string[];
+  }): Promise<Assembly> {
     const libraries = Object.fromEntries(Object.entries(LIBRARIES).map(([name, [module]]) => [name, module]));
     const result = await this.call({ kind: 'assemble', ...job, libraries }, assemblySchema);
     if (typeof result !== 'string') return result;
@@ -98,7 +103,8 @@ export class CodeSandbox {
     };
     try {
       const report = await runEvaluator(this.setup, fill, this.host.signal ?? new AbortController().signal);
-      if (report.kind !== 'scores') return report.kind === 'raised' ? report.error : `its runner ended (${report.kind})`;
+      if (report.kind !== 'scores')
+        return report.kind === 'raised' ? report.error : `its runner ended (${report.kind})`;
       return schema.safeParse(tryJson(String(report.scores.get('json')))).data ?? 'its runner gave no result';
     } catch (error) {
       if (error instanceof Fault && error.kind === 'evaluator') return error.message;

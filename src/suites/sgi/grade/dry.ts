@@ -20,7 +20,11 @@ layout do not matter. Reply with a JSON object alone: {"reason": "one sentence",
 const SAMPLE = 'def first(a, b):\n    return a + b\n\ndef second(c):\n    return 2 * c';
 
 const rulingSchema = z.object({
-  judgment: z.string().trim().toLowerCase().pipe(z.enum(['correct', 'incorrect'])),
+  judgment: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(['correct', 'incorrect'])),
   reason: z.unknown().optional().transform(asText),
 });
 
@@ -73,7 +77,11 @@ async function assemble({ fields, reply, models, notebook }: Case<'dry'>, sandbo
   const job = {
     source: fields.incomplete_main_code,
     functions: fields.incomplete_functions,
-    item_code: [fields.main_code, fields.incomplete_main_code, ...TESTS.map((test) => fields[`unit_test_${test}_data`])],
+    item_code: [
+      fields.main_code,
+      fields.incomplete_main_code,
+      ...TESTS.map((test) => fields[`unit_test_${test}_data`]),
+    ],
   };
   const first = await sandbox.assemble({ ...job, answers: [answer] });
   requireLibraries(sandbox, first.missing_for_item, "the item's own code");
@@ -83,7 +91,10 @@ async function assemble({ fields, reply, models, notebook }: Case<'dry'>, sandbo
 }
 
 /** Only a run that ended well and printed something else goes to the judge. */
-async function rulingOn(trial: Trial, { models, notebook }: Case<'dry'>): Promise<z.infer<typeof rulingSchema> | undefined> {
+async function rulingOn(
+  trial: Trial,
+  { models, notebook }: Case<'dry'>,
+): Promise<z.infer<typeof rulingSchema> | undefined> {
   if (!models.judges || isExact(trial) || trial.run.exit_code !== 0) return undefined;
   const material = { 'Expected output': trial.expected, 'Actual output': outputOf(trial.run) };
   return notebook.ask(models.judges.judge, material, {

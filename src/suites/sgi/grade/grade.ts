@@ -20,7 +20,12 @@ export async function grade({ folder, answer = '', sandbox }: Grading, host: Sui
   const { item, images } = await readItem(folder);
   const models = modelConfig(host.env);
   // The folder is one task's of one batch, so trials that give the same answer are still judged apart.
-  const notes = join(host.settings.dataDir, 'sgi', 'unfinished', `${sha256(JSON.stringify([folder, item, answer]))}.json`);
+  const notes = join(
+    host.settings.dataDir,
+    'sgi',
+    'unfinished',
+    `${sha256(JSON.stringify([folder, item, answer]))}.json`,
+  );
   return Caller.during(host, async (caller) => {
     const notebook = await Notebook.open(caller, notes);
     const { metrics, evidence } = await marksFor(item, { images, reply: answer, models, notebook, sandbox, host });
@@ -59,10 +64,16 @@ function marksFor({ family, fields }: Item, rest: Omit<Case<Family>, 'fields'>):
 }
 
 /** The models that a family's metrics use, by role. Null for one that is not configured. */
-export function rolesFor(family: Family, { judges, ideaJudges, embeddings }: ModelConfig): Record<string, string | null> {
+export function rolesFor(
+  family: Family,
+  { judges, ideaJudges, embeddings }: ModelConfig,
+): Record<string, string | null> {
   if (family === 'wet') return {};
   if (family === 'idea') {
-    return { idea_judges: ideaJudges.map(({ model }) => model).join(', ') || null, embeddings: embeddings?.model ?? null };
+    return {
+      idea_judges: ideaJudges.map(({ model }) => model).join(', ') || null,
+      embeddings: embeddings?.model ?? null,
+    };
   }
   const judge = judges?.judge.model ?? null;
   return family === 'reasoning' ? { judge } : { judge, normaliser: judges?.normaliser.model ?? null };

@@ -34,7 +34,7 @@ const ballotSchema = z.object({
   overall: choiceSchema,
 });
 
-export type Vote = z.infer<typeof ballotSchema> & { judge: string; /** Of the model's idea. */ position: 'A' | 'B' };
+export type Vote = z.infer<typeof ballotSchema> & { judge: string /** Of the model's idea. */; position: 'A' | 'B' };
 
 export function expertProposal(fields: Fields<'idea'>): Proposal {
   return {

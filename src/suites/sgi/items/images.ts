@@ -44,7 +44,8 @@ async function fromText(text: string, file: string, root?: string): Promise<Imag
   if (embedded) return embedded;
   for (const folder of [dirname(file), ...(root ? [root] : [])]) {
     const path = resolve(folder, text.replaceAll('\\', '/'));
-    if ((!root || isInside(path, root)) && (await isFile(path).catch(() => false))) return imageOf(await readFile(path));
+    if ((!root || isInside(path, root)) && (await isFile(path).catch(() => false)))
+      return imageOf(await readFile(path));
   }
   return undefined;
 }

@@ -27,7 +27,9 @@ const list = z.preprocess(spelled, z.array(z.unknown().transform(asText)));
 const dictionary = z
   .preprocess(spelled, z.record(z.string(), z.unknown(), 'expected a dictionary'))
   .transform((entries) =>
-    Object.fromEntries(Object.entries(entries).flatMap(([key, value]) => (value === null ? [] : [[key, asText(value)]]))),
+    Object.fromEntries(
+      Object.entries(entries).flatMap(([key, value]) => (value === null ? [] : [[key, asText(value)]])),
+    ),
   );
 const commaList = z.preprocess(
   (given) => (typeof given === 'string' && !/^\s*[[(]/.test(given) ? given.trim().split(/\s*,\s*/) : given),

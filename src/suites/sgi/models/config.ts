@@ -83,7 +83,9 @@ function endpointOf(env: Env, prefix: string): Upstream | undefined {
   const [key, url] = [firstSet(env, `${prefix}_API_KEY`), firstSet(env, `${prefix}_BASE_URL`)];
   if (!key && !url) return undefined;
   try {
-    const base = url?.replace(/\/(chat\/completions|embeddings)\/*$/, '').replace(/^(https?:\/\/[^/?#]+)\/*$/i, '$1/v1');
+    const base = url
+      ?.replace(/\/(chat\/completions|embeddings)\/*$/, '')
+      .replace(/^(https?:\/\/[^/?#]+)\/*$/i, '$1/v1');
     return findUpstreams({ OPENAI_API_KEY: key ?? NO_KEY, OPENAI_BASE_URL: base }).openai;
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;

@@ -32,7 +32,8 @@ function coverageNotes({ families }: Figures, graded: readonly Graded[]): string
   const blank = graded.filter(({ answered }) => !answered).map(({ name }) => name);
   if (blank.length > 0) notes.push(`Gave no answer: ${someOf(blank)}.`);
   const absent = FAMILIES.filter((family) => !families[family]);
-  if (absent.length > 0) notes.push(`The SGI-Score needs all five task types. Not in this batch: ${absent.join(', ')}.`);
+  if (absent.length > 0)
+    notes.push(`The SGI-Score needs all five task types. Not in this batch: ${absent.join(', ')}.`);
   if (FAMILIES.some((family) => families[family] && families[family].tasks !== FAMILY[family].size)) {
     notes.push("These are not the paper's full sets of items, so the figures do not compare with its own.");
   }
@@ -51,7 +52,8 @@ function judgeNotes({ judges, judge_usage: usage }: Figures): string[] {
 export function describeUsage(usage: UsageTotals): string {
   const unpriced = Object.keys(usage.models).filter((model) => usage.models[model]?.cost_usd === null);
   const known = `$${usage.known_cost_usd.toFixed(2)}`;
-  const cost = usage.cost_usd === null ? `at least ${known} (no price or usage is known for ${someOf(unpriced)})` : known;
+  const cost =
+    usage.cost_usd === null ? `at least ${known} (no price or usage is known for ${someOf(unpriced)})` : known;
   return `${counted(usage.calls, 'call')}, ${counted(usage.input_tokens + usage.output_tokens, 'token')} and ${cost}`;
 }
 

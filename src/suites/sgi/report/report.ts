@@ -30,7 +30,11 @@ export function report(tasks: readonly GradedTask[]): SuiteReport & { figures: F
   const summary = {
     header: ['Task type', 'Graded', 'Score'],
     rows: [
-      ...present.map(({ family, tasks, scored, score }) => [FAMILY[family].title, `${scored}/${tasks}`, formatFigure(score)]),
+      ...present.map(({ family, tasks, scored, score }) => [
+        FAMILY[family].title,
+        `${scored}/${tasks}`,
+        formatFigure(score),
+      ]),
       [total, `${graded.length}/${tasks.length}`, formatFigure(figures.sgi_score)],
     ],
   };

@@ -1,0 +1,27 @@
+import type { AskReport } from '../../suites/sgi/ask/page.js';
+import { FAMILIES, FAMILY } from '../../suites/sgi/families.js';
+import { formatFigure } from '../../suites/sgi/report/report.js';
+import { describeSuiteReport } from './suite-report.js';
+import { inert } from './text.js';
+
+export function describeAnswer({ request, metrics, models, findings }: AskReport): string {
+  const names = models.map(({ model }) => model);
+  const rubric = metrics.map(({ name }, index) => [
+    name,
+    ...models.map((each) => formatFigure(each.rubric[index]?.mean)),
+  ]);
+  const standard = FAMILIES.flatMap((family) => {
+    const figures = models.map((each) => each.standard.figures.families[family]);
+    return figures.some(Boolean) ? [[FAMILY[family].title, ...figures.map((each) => formatFigure(each?.score))]] : [];
+  });
+  const tables = [
+    { header: ['Rubric, 0 to 10', ...names], rows: rubric },
+    { header: ['Standard score, 0 to 100', ...names], rows: standard },
+  ];
+  return describeSuiteReport({
+    title: inert(request),
+    figures: {},
+    tables: tables.filter(({ rows }) => rows.length > 0),
+    notes: findings?.split('\n') ?? [],
+  });
+}
