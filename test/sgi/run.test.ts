@@ -66,8 +66,12 @@ test('sgi:demo runs all five task types, and a judge that was down costs no seco
 test('--tasks sgi runs all five task types from Parquet on the hub', async () => {
   const [models, hub] = [await startModels(), await startSgiHub()];
   const bench = lab({ env: { ...models.all, HF_ENDPOINT: hub.url } });
-  const { stdout } = await exits(0, run(bench, 'sgi', ...DIRECT, '--discipline', 'chemistry,energy,physics,material'));
+  const { stdout, stderr } = await exits(
+    0,
+    run(bench, 'sgi', ...DIRECT, '--discipline', 'chemistry,energy,physics,material'),
+  );
   expect(stdout).toMatch(/^SGI-Score +5\/5 +96\.70$/m);
+  expect(stderr).toMatch(/^warning: A dry experiment .*--eval-python/m);
 });
 
 test('a command-line agent takes an item in its sandbox, and finds no gold there', async () => {

@@ -2,13 +2,13 @@ import { Fault, type Problem } from '../../support/errors.js';
 import { isFolder } from '../../support/files.js';
 import { someOf } from '../../support/problems.js';
 import type { SuiteHost, SuiteTask } from '../suite.js';
-import { filesFolder, NEEDED_FILES } from './dry/environment.js';
+import { ENVIRONMENT_REMEDY, filesFolder, NEEDED_FILES } from './dry/environment.js';
 import { familyOfTask, taskName } from './families.js';
 import { rolesFor } from './grade/grade.js';
 import { Caller } from './models/caller.js';
 import { modelConfig, type Seat } from './models/config.js';
 import { WITHOUT } from './report/measures.js';
-import { isFaulty } from './select.js';
+import { referenceOf } from './select.js';
 
 export async function check(
   tasks: readonly SuiteTask[],
@@ -19,9 +19,16 @@ export async function check(
   const roles = [...families].flatMap((family) => Object.entries(rolesFor(family, models)));
   const warnings = [...new Set(roles.flatMap(([role, model]) => (model === null && WITHOUT[role]) || []))];
 
-  const faulty = tasks.filter(isFaulty).map(({ name }) => name);
+  const faulty = tasks.filter(({ item }) => referenceOf(item)?.digest === null).map(({ name }) => name);
   if (faulty.length > 0)
     warnings.push(`${someOf(faulty)}: the dataset's record cannot be read, so it will be unscored.`);
+  const isDryOfHub = (task: SuiteTask): boolean =>
+    familyOfTask(task.name) === 'dry' && referenceOf(task.item)?.source.kind === 'hub';
+  if (tasks.some(isDryOfHub) && !host.settings.evalPython && !host.settings.evalEnvMapping) {
+    warnings.push(
+      `A dry experiment that needs a library which the default Python lacks stays unscored. ${ENVIRONMENT_REMEDY}`,
+    );
+  }
   for (const [idx, needed] of NEEDED_FILES) {
     const name = taskName('dry', idx);
     if (tasks.some((task) => task.name === name) && !(await isFolder(filesFolder(name, host)))) {

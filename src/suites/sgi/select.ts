@@ -106,7 +106,7 @@ export function taskOf({ name, source, content }: Sourced): SuiteTask {
 /** The entry that a task was made from. Throws a Fault if it is faulty, gone or changed. */
 export async function contentOf(item: string, host: SuiteHost): Promise<NonNullable<Sourced['content']>> {
   const refuse = (message: string): Fault => new Fault('package', message, { retryable: false });
-  const reference = referenceSchema.safeParse(tryJson(item)).data;
+  const reference = referenceOf(item);
   const family = familyOfTask(reference?.name ?? '');
   if (!reference || !family) throw refuse('The batch describes this item in a way that this release cannot read.');
   const entries = await entriesOf(reference.source, [family], host).catch((error: unknown) => {
@@ -118,6 +118,6 @@ export async function contentOf(item: string, host: SuiteHost): Promise<NonNulla
   throw refuse('The item has changed or left its file since the batch began. Put it back, or use another --out-dir.');
 }
 
-export function isFaulty({ item }: SuiteTask): boolean {
-  return referenceSchema.safeParse(tryJson(item)).data?.digest === null;
+export function referenceOf(item: string): z.infer<typeof referenceSchema> | undefined {
+  return referenceSchema.safeParse(tryJson(item)).data;
 }

@@ -56,7 +56,7 @@ export interface Rater {
 export async function assess(rater: Rater, model: string, outDir: string): Promise<Assessment> {
   const { plan, entries, seat, notebook } = rater;
   const { states, summary } = await viewBatch(outDir);
-  const tasks = gradedTasks(summary).filter(({ name }) => plan.items.includes(name));
+  const tasks = gradedTasks(summary).filter(({ name }) => entries.some((entry) => entry.name === name));
   const items: RatedItem[] = [];
   const due: (() => Promise<void>)[] = [];
   for (const { name, family, discipline, content } of entries) {

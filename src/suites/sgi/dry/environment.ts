@@ -19,7 +19,7 @@ export const LIBRARIES: Record<string, [module: string, version: string]> = {
 };
 
 export const ENVIRONMENT_REMEDY =
-  'Name an environment that can run it with --eval-python or --eval-env-mapping (docs/sgi.md says how to make one).';
+  'Name another environment with --eval-python or --eval-env-mapping: docs/sgi.md says how to make one.';
 
 /** The items that read files from the SGI-Bench repository on GitHub, which their dataset does not hold. */
 export const NEEDED_FILES = new Map([

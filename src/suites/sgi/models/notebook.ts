@@ -50,7 +50,8 @@ export class Notebook {
       await mkdir(dirname(this.path), { recursive: true });
       await writeJsonAtomic(this.path, { version: 1, replies: this.replies, usage: this.caller.usage });
     };
-    this.saving = this.saving.then(write, write);
+    // A data folder may be read-only, and that must cost no more than the saving.
+    this.saving = this.saving.then(write).catch(() => undefined);
     return this.saving;
   }
 }
