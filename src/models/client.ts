@@ -62,7 +62,7 @@ export class ModelError extends Error {
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const MAX_REQUESTED_DELAY_MS = 300_000;
-const MAX_REPLY_CHARS = 16 * 2 ** 20;
+const MAX_REPLY_CHARS = 4 * 2 ** 20;
 const embeddingsSchema = z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()).min(1) }));
 const TOO_LARGE =
   /context[ _](length|window|limit)|(prompt|input) is too long|request[ _]too[ _]large|above_max_length/i;
