@@ -54,15 +54,16 @@ test('an answer that loops, exhausts memory, floods its output or kills its runn
   expect(good.details.metrics).toMatchObject({ pass_all_5: 1, ser: 1 });
 });
 
-test('memory that is shared or spread over processes is limited too, and so are the processes', async () => {
+test('memory that is shared or spread over processes is limited too, and so are processes and files', async () => {
   const grade = await graderOf(ITEM, hostOf({}, { evaluatorMemory: '128m', evaluatorTimeout: 60 }));
   const acts = {
     0: 'os.fork(); os.fork()\nheld = b"x" * (60 << 20)\ntime.sleep(60)',
     1: 'import mmap\nheld = mmap.mmap(-1, 200 << 20)\nfor _ in range(200): held.write(b"x" * 2**20)\ntime.sleep(60)',
     2: 'os.system("for i in $(seq 300); do sleep 60 & done; wait")',
+    3: 'for name in "abc": open("/tmp/" + name, "w").truncate(2**30)\ntime.sleep(60)',
   };
   const { tests } = (await grade(misbehaving(acts))).details.evidence;
-  expect(tests.map(({ stopped }) => stopped)).toEqual(['memory', 'memory', 'processes', null, null]);
+  expect(tests.map(({ stopped }) => stopped)).toEqual(['memory', 'memory', 'processes', 'disk', null]);
 });
 
 test('an answer finds no expected output, no solution and no network in its sandbox', async () => {

@@ -66,7 +66,7 @@ const renamed = [
 ];
 const filteredFirst = [a, b, ['c', 'Filter', { liquid: 'b' }], ['d', 'Heat', { liquid: 'c', celsius: 60 }]];
 
-// The last two columns, SS and PA as the paper defines them, are worked out by hand.
+// The last two columns, SS and PA as the paper defines them, follow from the definitions in docs/sgi.md.
 test.each([
   ['identical', protocolOf([a, b, c, d]), 1, 1, 1, 1, 1],
   ['renamed, with other literals', protocolOf(renamed), 1, 1, 1, 1, 3 / 7],

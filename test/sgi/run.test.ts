@@ -101,3 +101,13 @@ test.skipIf(!RIG)('in Docker, a dry experiment that exhausts memory or loops har
   expect(metrics).toMatchObject({ pass_all_3: 1, pass_all_5: 0, ser: 0.6 });
   expect(bench.sandboxes({ stopped: true })).toEqual([]);
 });
+
+test('answers that were given with no judge at hand are graded later by rescore', async () => {
+  const models = await startModels();
+  const bench = lab({ env: models.env });
+  const first = await exits(0, run(bench, 'sgi:demo:deep-research', ...DIRECT));
+  expect(first.stderr).toContain('warning: EM, SLA, PassAll and RV need a judge');
+  expect(first.stdout).toMatch(/^EM +not computed\n +not normalised +100\.00$/m);
+  expect((await exits(0, bench.run(['rescore', 'out'], { env: models.judge }))).stdout).toMatch(/^SLA +75\.00$/m);
+  expect(models.asked('agent')).toHaveLength(2);
+});

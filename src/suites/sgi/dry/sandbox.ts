@@ -29,7 +29,7 @@ export type Assembly = z.infer<typeof assemblySchema>;
 const runSchema = z.object({
   /** `data` if the data script failed, and `sandbox` if nothing is known of the run. */
   stage: z.enum(['data', 'main', 'sandbox']),
-  stopped: z.enum(['time', 'memory', 'output', 'processes']).nullable(),
+  stopped: z.enum(['time', 'memory', 'disk', 'output', 'processes']).nullable(),
   exit_code: z.int().nullable(),
   seconds: z.number(),
   stdout: z.string(),

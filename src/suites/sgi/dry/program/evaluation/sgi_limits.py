@@ -36,14 +36,37 @@ def memory_in_use(processes: list[int]) -> int:
     return kilobytes * 1024 + shutil.disk_usage("/dev/shm").used
 
 
-def excess(memory_bytes: int) -> str | None:
-    processes = other_processes()
-    if len(processes) > PROCESSES:
-        return "processes"
-    return "memory" if memory_in_use(processes) > memory_bytes else None
+def size_of(folder: str) -> int:
+    """Leaves out what is mounted read-only, such as a Python installation."""
+    total = 0
+    with contextlib.suppress(OSError, RecursionError):
+        for entry in [] if os.statvfs(folder).f_flag & os.ST_RDONLY else os.scandir(folder):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            total += size_of(entry.path) if is_folder else entry.stat(follow_symlinks=False).st_size
+    return total
 
 
-def watch(child: subprocess.Popen[bytes], output: dict[int, bytearray], seconds: float, memory: int) -> str | None:
+def disk_in_use() -> int:
+    return sum(size_of(folder) for folder in (os.environ["OUTPUT_DIR"], os.environ["HOME"], "/tmp", "/var/tmp"))
+
+
+class Ceilings:
+    def __init__(self, memory_bytes: int) -> None:
+        self.memory_bytes = memory_bytes
+        self.disk_bytes = disk_in_use() + FILE_BYTES
+        self.checks = 0
+
+    def reached(self) -> str | None:
+        self.checks += 1
+        processes = other_processes()
+        if len(processes) > PROCESSES:
+            return "processes"
+        if memory_in_use(processes) > self.memory_bytes:
+            return "memory"
+        return "disk" if self.checks % 10 == 0 and disk_in_use() > self.disk_bytes else None
+
+
+def watch(child: subprocess.Popen[bytes], output: dict[int, bytearray], seconds: float, limits: Ceilings) -> str | None:
     """Collects the output until the child ends. Returns the limit that it reached first, if any."""
     pipes = set(output)
     deadline = time.monotonic() + seconds
@@ -63,7 +86,7 @@ def watch(child: subprocess.Popen[bytes], output: dict[int, bytearray], seconds:
         if time.monotonic() > deadline:
             return "time"
         if time.monotonic() > watched + WATCH_SECONDS:
-            reached, watched = excess(memory), time.monotonic()
+            reached, watched = limits.reached(), time.monotonic()
             if reached:
                 return reached
 
@@ -77,6 +100,7 @@ def limit_child() -> None:
 
 
 def run_limited(script: Path, seconds: float, memory_bytes: int) -> dict[str, Any]:
+    limits = Ceilings(memory_bytes)
     started = time.monotonic()
     with subprocess.Popen(
         [sys.executable, script.name],
@@ -90,7 +114,7 @@ def run_limited(script: Path, seconds: float, memory_bytes: int) -> dict[str, An
     ) as child:
         assert child.stdout and child.stderr
         stdout, stderr = bytearray(), bytearray()
-        stopped = watch(child, {child.stdout.fileno(): stdout, child.stderr.fileno(): stderr}, seconds, memory_bytes)
+        stopped = watch(child, {child.stdout.fileno(): stdout, child.stderr.fileno(): stderr}, seconds, limits)
         elapsed = time.monotonic() - started
         # Whatever has left the group ends with the sandbox.
         with contextlib.suppress(ProcessLookupError):
