@@ -28,6 +28,10 @@ export function differs(attempt: RescoredAttempt): boolean {
   const { before, after } = attempt;
   if (!after || !wasRescored(attempt)) return false;
   if (before.type === 'failure' || after.type === 'failure') return before.type !== after.type;
+  // A suite's task has a score and no instances.
+  if (Object.keys(before.per_instance_improvement).length === 0) {
+    return Math.abs(before.aggregate_improvement - after.aggregate_improvement) > TOLERANCE;
+  }
   const [was, is] = [before.per_instance_improvement, after.per_instance_improvement];
   return Object.keys({ ...was, ...is }).some((name) => {
     const [a, b] = [was[name], is[name]];

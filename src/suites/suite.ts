@@ -16,6 +16,9 @@ export interface SuiteHost {
     paraphrases?: string;
     modelProxy?: string;
     prices?: string;
+    evalPython?: string;
+    evalEnvMapping?: string;
+    evaluatorMemory?: number;
     retries: number;
     retryDelay: number;
   };

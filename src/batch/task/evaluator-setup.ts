@@ -5,7 +5,8 @@ import { trialProblem } from '../../evaluation/verdict.js';
 import type { Reference } from '../../journal/events.js';
 import type { Environment, EnvironmentRequest, OutboundRoute } from '../../sandbox/sandbox.js';
 import { Fault } from '../../support/errors.js';
-import { CATALOGUE, DEMO_FOLDER } from '../../tasks/catalogue.js';
+import { shippedPath } from '../../support/paths.js';
+import { CATALOGUE } from '../../tasks/catalogue.js';
 import type { TaskRef } from '../../tasks/select.js';
 import type { UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
@@ -19,7 +20,7 @@ const hiddenOfTasks = new WeakMap<EvaluatorPlan['tasks'], readonly string[]>();
 /** The folders that hold hidden data. All of a batch's tasks share the one list, so it is looked through once. */
 function hiddenIn({ tasks, settings, outDir }: EvaluatorPlan): readonly string[] {
   const hidden = hiddenOfTasks.get(tasks) ?? [
-    ...[DEMO_FOLDER, settings.dataDir, outDir],
+    ...[shippedPath('task-set'), settings.dataDir, outDir],
     ...tasks.flatMap((task) => task.package?.folder ?? task.ref.folder ?? []),
   ];
   hiddenOfTasks.set(tasks, hidden);

@@ -3,11 +3,13 @@ import { batchFoldersIn } from '../../batch/folder/trials.js';
 import { type Host, selectionOf } from '../../batch/plan/plan.js';
 import type { Settings } from '../../batch/settings.js';
 import { type Rescoring, rescoreBatch } from '../../rescore/rescore.js';
+import { rescoredReport } from '../../suites/reports.js';
 import { UsageError } from '../../support/errors.js';
 import { isFolder } from '../../support/files.js';
 import { didYouMean } from '../../support/suggest.js';
 import type { TaskRef } from '../../tasks/select.js';
 import { describeRescoring } from '../display/rescoring.js';
+import { describeSuiteReport } from '../display/suite-report.js';
 import { inert, print, printError, shortPath } from '../display/text.js';
 import { EXIT, watchInterrupts } from '../exit.js';
 import { resolveOptions } from '../options/resolve.js';
@@ -33,7 +35,10 @@ export async function rescore(folder: string, { best, json, ...flags }: RescoreF
     const request = { ...host, cwd, outDir, view, settings, tasks, bestOnly: best === true, signal, notice };
     const { rescoring, path } = await rescoreBatch(request);
     done.push({ ...rescoring, file: path });
-    if (!json) print(`\n${describeRescoring(rescoring)}\nThe batch's scores are unchanged. These: ${shortPath(path)}`);
+    if (json) continue;
+    const report = await rescoredReport(view.summary, rescoring);
+    print(`\n${describeRescoring(rescoring)}${report ? `\n\n${describeSuiteReport(report)}\n` : ''}`);
+    print(`The batch's scores are unchanged. These: ${shortPath(path)}`);
   }
   if (json) print(JSON.stringify({ batches: done }, null, 2));
   if (signal.aborted) return EXIT.interrupted;
