@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# A private Slurm cluster of two nodes with two stand-in GPUs each, and Apptainer, for the tests. It runs in a network
-# namespace of its own. Its packages are unpacked into its folder and not installed, so no system service comes of them.
-# Needs root, Debian, iproute2 and micromamba.
+# A private Slurm cluster of two nodes with two stand-in GPUs each and a spare one, and Apptainer, for the tests. It runs
+# in a network namespace of its own. Its packages are unpacked into its folder and not installed, so no system service
+# comes of them. Needs root, Debian, iproute2 and micromamba.
 #
 #   slurm-rig.sh start FOLDER DOCKER_HOST      FOLDER/image becomes the test image of that engine, unpacked
-#   slurm-rig.sh stop|stop-controller|start-controller FOLDER
+#   slurm-rig.sh stop FOLDER
 #
 # FOLDER/bin has the commands, which work in the namespace of the process in FOLDER/munged.pid.
 set -euo pipefail
 
-action=${1:?start, stop, stop-controller or start-controller}
+action=${1:?start or stop}
 rig=${2:?the folder of the cluster}
 root=$rig/root
 libraries=$root/usr/lib/$(uname -m)-linux-gnu
@@ -87,16 +87,19 @@ MessageTimeout=3
 KillWait=2
 ReturnToService=2
 GresTypes=gpu
-NodeName=node1 NodeAddr=127.0.0.1 Port=6821 CPUs=32 RealMemory=256000 Gres=gpu:standin:2
-NodeName=node2 NodeAddr=127.0.0.1 Port=6822 CPUs=32 RealMemory=256000 Gres=gpu:standin:2
-PartitionName=main Nodes=ALL Default=YES MaxTime=1-0 PriorityTier=1
-PartitionName=short Nodes=ALL MaxTime=30 PriorityTier=1
-PartitionName=urgent Nodes=ALL PriorityTier=2
+NodeName=DEFAULT CPUs=64 RealMemory=512000 Weight=2
+NodeName=node1 NodeAddr=127.0.0.1 Port=6821 Gres=gpu:standin:2
+NodeName=node2 NodeAddr=127.0.0.1 Port=6822 Gres=gpu:standin:2
+PartitionName=main Nodes=node[1-2] Default=YES MaxTime=1-0
+# A node to be broken and pre-empted, which a job in "frail" gets first, and no job in "main" ever does.
+NodeName=node3 NodeAddr=127.0.0.1 Port=6823 Weight=1
+PartitionName=frail Nodes=node[1,3] MaxTime=30
+PartitionName=urgent Nodes=node3 PriorityTier=2
 CONF
 }
 
 inside() { nsenter --net="/proc/$(cat "$rig/munged.pid")/ns/net" env -i PATH=/usr/bin:/bin "${variables[@]}" "$@"; }
-is_ready() { [ "$(inside "$rig/bin/sinfo" -h -p main -t idle,mixed,allocated --responding -o %D 2>/dev/null | paste -sd+)" = 2 ]; }
+is_ready() { [ "$(inside "$rig/bin/sinfo" -h -N -t idle --responding -o %N 2>/dev/null | sort -u | wc -l)" = 3 ]; }
 is_running() { grep -qaF "$rig/" "/proc/$(cat "$rig/$1.pid" 2>/dev/null)/cmdline" 2>/dev/null; }
 
 start_cluster() {
@@ -108,7 +111,7 @@ start_cluster() {
     "$rig/root/usr/sbin/munged" --force --socket "$rig/munge.sock" --key-file "$rig/munge.key" \
       --pid-file "$rig/munged.pid" --log-file "$rig/munged.log" --seed-file "$rig/munged.seed"'
   inside "$root/usr/sbin/slurmctld-wlm"
-  for node in node1 node2; do inside "$root/usr/sbin/slurmd-wlm" -N $node -d "$root/usr/sbin/slurmstepd-wlm"; done
+  for node in node1 node2 node3; do inside "$root/usr/sbin/slurmd-wlm" -N $node -d "$root/usr/sbin/slurmstepd-wlm"; done
   for _ in $(seq 300); do
     is_ready && return
     sleep 0.2
@@ -128,15 +131,15 @@ stop_process() {
 
 stop_cluster() {
   if is_running munged && is_running slurmctld; then
-    for partition in main short urgent; do inside "$rig/bin/scancel" --partition $partition; done
+    for partition in main frail urgent; do inside "$rig/bin/scancel" --partition $partition; done
     for _ in $(seq 50); do [ -z "$(inside "$rig/bin/squeue" -h)" ] && break || sleep 0.2; done
   fi
-  for name in node1 node2 slurmctld munged; do stop_process $name; done
+  for name in node1 node2 node3 slurmctld munged; do stop_process $name; done
 }
 
 case $action in
   start)
-    for name in munged slurmctld node1 node2; do is_running $name || down=1; done
+    for name in munged slurmctld node1 node2 node3; do is_running $name || down=1; done
     [ -z "${down:-}" ] && exit
     mkdir -p "$rig"
     stop_cluster
@@ -148,8 +151,6 @@ case $action in
     start_cluster
     ;;
   stop) stop_cluster ;;
-  stop-controller) stop_process slurmctld ;;
-  start-controller) is_running slurmctld || inside "$root/usr/sbin/slurmctld-wlm" ;;
   *)
     echo "Unknown action: $action" >&2
     exit 2
