@@ -55,7 +55,9 @@ configure() {
     printf '#!/bin/sh\nexec env %s %s "$@"\n' "${variables[*]}" "$root/usr/bin/$name" >"$rig/bin/$name"
   done
   chmod +x "$rig"/bin/*
-  ln -s "$rig/apptainer/bin/apptainer" "$rig/bin/apptainer"
+  ln -s "$rig/apptainer/bin/apptainer" "$rig/bin"
+  # Under Debian's names the daemons do not know that they are daemons, and pass over the GPUs.
+  for name in slurmctld slurmd slurmstepd; do ln -s "$root/usr/sbin/$name-wlm" "$rig/bin/$name"; done
   for card in 0 1; do mknod -m 666 "$rig/dev/nvidia$card" c 1 $((3 + 2 * card)); done
   (umask 077 && head -c 128 /dev/urandom >"$rig/munge.key")
   echo "NodeName=node[1-2] Name=gpu Type=standin File=$rig/dev/nvidia[0-1]" >"$rig/gres.conf"
@@ -85,7 +87,7 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 MessageTimeout=3
 KillWait=2
-ReturnToService=2
+ReturnToService=1
 GresTypes=gpu
 NodeName=DEFAULT CPUs=64 RealMemory=512000 Weight=2
 NodeName=node1 NodeAddr=127.0.0.1 Port=6821 Gres=gpu:standin:2
@@ -110,8 +112,8 @@ start_cluster() {
     ip link add rig type bridge && ip address add 127.1.0.1/32 dev rig && ip link set rig up
     "$rig/root/usr/sbin/munged" --force --socket "$rig/munge.sock" --key-file "$rig/munge.key" \
       --pid-file "$rig/munged.pid" --log-file "$rig/munged.log" --seed-file "$rig/munged.seed"'
-  inside "$root/usr/sbin/slurmctld-wlm"
-  for node in node1 node2 node3; do inside "$root/usr/sbin/slurmd-wlm" -N $node -d "$root/usr/sbin/slurmstepd-wlm"; done
+  inside "$rig/bin/slurmctld"
+  for node in node1 node2 node3; do inside "$rig/bin/slurmd" -N $node -d "$rig/bin/slurmstepd"; done
   for _ in $(seq 300); do
     is_ready && return
     sleep 0.2

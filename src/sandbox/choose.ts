@@ -10,6 +10,11 @@ export const BACKEND_NAMES = ['docker', 'bubblewrap', 'apptainer', 'slurm'] as c
 /** The settings that only some back ends have a use for. */
 export type BackendOptions = SlurmOptions & { imageDir?: string };
 
+/** Whether a back end's tasks go to a queue, for a plan that is shown without opening it. */
+export function hasQueue(name: string | undefined): boolean {
+  return name === 'slurm';
+}
+
 export async function openBackend(name: string, env: Env, options: BackendOptions = {}): Promise<Backend> {
   if (name === 'bubblewrap') return new BubblewrapBackend(env);
   if (name === 'apptainer' || name === 'slurm') {

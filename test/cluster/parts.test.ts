@@ -14,7 +14,7 @@ import { scratch, writeTree } from '../support/scratch.js';
 const settingsOf = (options) => parseSettings(options, { cwd: '/here', env: { HOME: '/home/user' } });
 const LIMITS = parseTimeLimits('batch* 2-00:00:00\nshort 30:00\nlong infinite\nday 6:00:00\n');
 const asked = (group, options = {}) =>
-  requestArguments({ group, seconds: 28_800, patienceSeconds: 0 }, settingsOf(options), LIMITS).slice(2).join(' ');
+  requestArguments({ group, seconds: 28_800, patienceSeconds: 0 }, settingsOf(options), LIMITS).slice(3).join(' ');
 
 describe('what a job asks Slurm for', () => {
   test('follows from the budget and the group', () => {

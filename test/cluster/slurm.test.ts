@@ -223,7 +223,7 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
 
   test('a card that is too small for gpu_high is a fault, and no agent runs on it', async () => {
     const bench = lab({ backend: 'slurm' });
-    bench.task('a', { gpu: 'high' });
+    bench.task('a', { files: { 'task.yaml': 'gpu: high\n' } });
     addPrograms(bench, { 'nvidia-smi': NVIDIA_SMI });
     const { stderr } = await exits(1, bench.run(bench.shell('submit 12')));
     expect(stderr).toMatch(/The job got a Stand-in with 24000 MB.*--slurm-gpu-type gpu_high=TYPE/);

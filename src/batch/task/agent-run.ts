@@ -185,7 +185,10 @@ export class AgentRun {
 
   private async serve(): Promise<void> {
     const { batch, journal, token, submissions, live } = this.task;
-    const touch = (): void => this.record.activity.touch(now());
+    const touch = (): void => {
+      this.record.link.heardAt = now();
+      this.record.activity.touch(now());
+    };
     const refusal = (): string | undefined => {
       this.judge();
       if (!this.stopped && !this.record.link.exit && journal.state.clock.alive) return undefined;

@@ -35,6 +35,8 @@ export class TaskDriver {
   private ready?: ReadyTask;
   private tried = false;
   private orphan?: { sandbox: Sandbox; seat: Seat };
+  /** That of a job which an earlier harness left in a queue. */
+  private queued?: Seat;
 
   constructor(
     private readonly batch: BatchContext,
@@ -43,10 +45,14 @@ export class TaskDriver {
     readonly journal: Journal,
   ) {}
 
-  /** Takes over the GPU and the worker of a sandbox that is still running. For before any task is seated. */
+  /** Takes over the GPU and the worker of a sandbox that is still running, or queued. For before any task is seated. */
   async adoptOrphan(): Promise<void> {
     const { batch, journal } = this;
     const run = openRun(journal.state);
+    if (!run && batch.backend.queue && !journal.state.outcome) {
+      const job = await batch.backend.find(batch.site.queuedId(journal.state));
+      if (job) this.queued ??= batch.dispatcher.occupy(undefined);
+    }
     if (this.orphan || run?.agentStartedAt === undefined || run.backend !== batch.backend.name) return;
     const sandbox = await batch.site.sandboxOf(journal, run);
     if (!sandbox || !(await sandbox.isAlive())) return;
@@ -106,6 +112,8 @@ export class TaskDriver {
     const outcome = this.outcome();
     if (outcome)
       return this.finish(this.ready ?? (await batch.lanes.prepare(order, signal, () => this.prepare())), outcome);
+    // With a seat in hand it must not wait behind tasks that wait for one.
+    if (this.queued) return this.runAgent(await batch.lanes.prepare(order, signal, () => this.prepareAndTry()));
     const leaveLane = await batch.lanes.enter(
       gpuNeedOf(batch.plan, journal.state.name, this.planned.group),
       order,
@@ -196,7 +204,9 @@ export class TaskDriver {
     journal.note({ type: 'phase', phase: 'waiting' });
     const need = batch.backend.queue ? undefined : gpuNeedOf(batch.plan, name, task.package.group);
     const onWaiting = (detail: string): void => batch.emit({ type: 'progress', task: name, detail });
-    const seat = await batch.dispatcher.take({ task: name, order, need, onWaiting }, batch.control.signal);
+    const seat =
+      this.queued ?? (await batch.dispatcher.take({ task: name, order, need, onWaiting }, batch.control.signal));
+    this.queued = undefined;
     try {
       if (!batch.control.stop) await AgentRun.start(task, seat, environment);
     } finally {
@@ -259,6 +269,7 @@ export class TaskDriver {
     const { batch, journal, ready } = this;
     await ready?.submissions.settled();
     await this.orphan?.seat.release();
+    await this.queued?.release();
     if (openRun(journal.state)) return;
     if (ready && ready.mountedPackage !== ready.package.folder)
       await rm(ready.mountedPackage, { recursive: true, force: true });

@@ -1,5 +1,5 @@
-import { appendFile, mkdir, readFile, rm, stat, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { appendFile, mkdir, readFile, realpath, rm, stat, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { z } from 'zod';
 import { cacheFolder, type Env } from '../../support/env.js';
@@ -40,7 +40,7 @@ export class Images {
     if (present) return present;
     options.onProgress(`converting ${source.location}`);
     const { entry, image } = await this.placeOf(source);
-    await mkdir(join(entry, '..'), { recursive: true });
+    await mkdir(dirname(entry), { recursive: true });
     const work = async (): Promise<ImageEnvironment> => {
       const meanwhile = await this.cached(source);
       if (meanwhile) return meanwhile;
@@ -80,9 +80,12 @@ export class Images {
       source.kind === 'registry' ? source.location : source.kind === 'sif' ? 'source' : 'docker-archive:source';
     const form = image.endsWith('.sif') ? [] : ['--sandbox', '--fix-perms'];
     const env = Object.fromEntries(Object.entries(this.env).filter(([name]) => !NOT_FOR_BUILDS.test(name)));
-    const ran = await execa(await this.installation.program(), ['build', '--disable-cache', ...form, image, from], {
+    const program = await this.installation.program();
+    // A conda environment that is not activated has the tools for this beside Apptainer.
+    const PATH = [env.PATH ?? [], dirname(await realpath(program))].flat().join(':');
+    const ran = await execa(program, ['build', '--disable-cache', ...form, image, from], {
       cwd: temporary,
-      env: { APPTAINER_TMPDIR: temporary, ...env },
+      env: { APPTAINER_TMPDIR: temporary, ...env, PATH },
       extendEnv: false,
       stdin: 'ignore',
       all: true,

@@ -3,6 +3,7 @@ import { OncePerKey } from '../../support/async.js';
 import { cacheFolder, type Env } from '../../support/env.js';
 import type { Problem } from '../../support/errors.js';
 import { now } from '../../support/time.js';
+import { which } from '../../support/which.js';
 import { type ApptainerBackend, withLayerOf } from '../apptainer/backend.js';
 import { composeJob } from '../apptainer/compose.js';
 import { JobFolder } from '../runner/job-folder.js';
@@ -130,6 +131,8 @@ export class SlurmBackend implements Backend {
 
   /** With the jobs whose folders are gone. */
   private async known(): Promise<JobFolder[]> {
+    // An output folder can be tidied on a machine that has no Slurm.
+    if (!(await which('squeue', this.cluster.env))) return JobFolder.all(this.root);
     const { rows } = await this.cluster.poller.recent();
     const active = [...rows].flatMap(([name, row]) => (/^(PENDING|RUNNING|SUSPENDED)$/.test(row.state) ? name : []));
     return JobFolder.all(this.root, active);

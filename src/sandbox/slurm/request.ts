@@ -56,6 +56,8 @@ export function requestArguments(
   return [
     '--nodes=1',
     '--ntasks=1',
+    // A login node's limits on memory and processes are not meant for jobs.
+    '--propagate=NONE',
     ...named,
     ...unless(/^--time=/, `--time=${Math.min(longest, Math.ceil(seconds / 60) + MARGIN_MINUTES)}`),
     ...unless(SETS_CPUS, `--cpus-per-task=${Math.ceil(cpus)}`),

@@ -49,7 +49,7 @@ export class SupervisorLink {
   /** How long the agent is known to have lived, and how many commands it had running then. */
   ageMs = 0;
   jobs = 0;
-  /** When the supervisor last said anything. */
+  /** When anything was last heard from the sandbox. */
   heardAt = now();
 
   private readonly setupDone = deferred<string | null>();
