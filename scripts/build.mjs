@@ -1,8 +1,10 @@
-// Compiles src/ and agents/ into dist/, with the Python and shell files that run in sandboxes beside them.
+// Compiles src/ and agents/ into dist/, with the Python and shell files that run in sandboxes beside them, and
+// bundles the viewer's page into dist/page/.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { bundlePage, PAGE_FOLDER } from './bundle-page.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const filesIn = (folder) =>
@@ -15,8 +17,9 @@ for (const source of ['src', 'agents'].flatMap(filesIn).filter((path) => /\.(py|
   mkdirSync(dirname(join('dist', source)), { recursive: true });
   copyFileSync(source, join('dist', source));
 }
+await bundlePage();
 // File by file, since a batch that is running has folders of dist/ mounted.
-for (const built of filesIn('dist')) {
+for (const built of filesIn('dist').filter((path) => dirname(path) !== PAGE_FOLDER)) {
   if (!existsSync(built.slice('dist/'.length).replace(/\.(d\.ts|js)$/, '.ts'))) rmSync(built);
 }
 for (const command of Object.values(JSON.parse(readFileSync('package.json', 'utf8')).bin)) chmodSync(command, 0o755);

@@ -39,6 +39,6 @@ export async function detach(outDir: string): Promise<number> {
   }
   const folder = shellQuote(shortPath(outDir));
   print(`Running in the background as process ${child.pid}, with its output in ${shortPath(logPath)}.`);
-  print(`  naturebench status ${folder}\n  naturebench stop ${folder}`);
+  print(`  naturebench status ${folder} --watch\n  naturebench view ${folder}\n  naturebench stop ${folder}`);
   return EXIT.ok;
 }

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { ProgressFile } from '../../batch/folder/progress-file.js';
 import { type Host, makePlan, type Plan } from '../../batch/plan/plan.js';
 import { planTrials, type TrialsPlan } from '../../batch/plan/trials.js';
 import type { BatchResult, Watcher } from '../../batch/run-batch.js';
@@ -25,7 +26,7 @@ export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> 
     import('../../batch/run-batch.js'),
     import('../../batch/run-trials.js'),
   ]);
-  const display = new ProgressDisplay();
+  const display = new ProgressDisplay(process.stderr, { agent: plan.agent.definition, trials: trials?.count ?? 1 });
   if (resolved.detach && !isDetached()) {
     await (trials ? admitTrials(trials, display) : admit(plan, display));
     return detach(plan.outDir);
@@ -34,10 +35,12 @@ export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> 
   const signal = watchInterrupts(() =>
     display.line(`Stopping. A second Ctrl-C leaves at once. To go on later: ${resumeCommand(plan.outDir)}`),
   );
+  const progress = new ProgressFile(plan.outDir);
   const watcher: Watcher = {
     signal,
     onEvent(event) {
       display.onEvent(event);
+      progress.hear(event);
       if (event.type === 'started') announceStart();
     },
   };
@@ -49,8 +52,11 @@ export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> 
     throw error;
   } finally {
     display.close();
+    await progress.close();
   }
   await showResults(plan.outDir, results, trials !== undefined);
+  // Whoever interrupts a batch wants it to end now, and long trajectories take time to read.
+  if (!signal.aborted) await (await import('./html-report.js')).closingReport(plan.outDir, plan.env);
   if (results.length === (trials?.count ?? 1) && results.every(({ unfinished }) => unfinished.length === 0))
     return EXIT.ok;
   const halt = results.find(({ halted }) => halted?.message)?.halted;

@@ -1,13 +1,17 @@
 import { basename } from 'node:path';
 import { lockHolder } from '../../batch/folder/batch-lock.js';
+import { followBatch } from '../../batch/folder/follow-batch.js';
 import { type BatchView, viewBatch } from '../../batch/folder/read-batch.js';
 import { batchFoldersIn, readTrials } from '../../batch/folder/trials.js';
 import { openRun } from '../../journal/state.js';
 import { shellQuote } from '../../support/paths.js';
 import { someOf } from '../../support/problems.js';
+import { transcriberOf } from '../../trajectory/task-steps.js';
+import { ProgressDisplay } from '../display/progress.js';
 import { describeBatch } from '../display/suite-report.js';
 import { print, shortPath } from '../display/text.js';
 import { EXIT } from '../exit.js';
+import { readerGone } from '../reader-gone.js';
 
 export async function status(outDir: string, json: boolean): Promise<number> {
   const trials = await readTrials(outDir);
@@ -36,6 +40,20 @@ export async function status(outDir: string, json: boolean): Promise<number> {
   if (!holder && orphans.length > 0)
     print(`The sandboxes of ${someOf(orphans)} may still be running. To end them: naturebench stop ${folder}`);
   return EXIT.ok;
+}
+
+/** `status --watch`. It ends with what `status` says. */
+export async function watch(outDir: string): Promise<number> {
+  const [first] = await batchFoldersIn(outDir);
+  const agent = await transcriberOf(first);
+  if (await lockHolder(outDir)) {
+    const signal = readerGone();
+    const display = new ProgressDisplay(process.stdout, { agent, trials: (await readTrials(outDir))?.count ?? 1 });
+    await followBatch(outDir, display.onEvent, signal).finally(() => display.close());
+    if (signal.aborted) return EXIT.interrupted;
+    print();
+  }
+  return status(outDir, false);
 }
 
 function phasesOf({ states, holder }: BatchView): Map<string, string> {

@@ -1,27 +1,43 @@
-import { createLogUpdate } from 'log-update';
+import { basename, join } from 'node:path';
 import type { BatchEvent } from '../../batch/context.js';
-import { timeLeft } from '../../journal/clock.js';
-import { bestAttempt, type TaskState } from '../../journal/state.js';
-import { counted, formatDuration, formatScore } from '../../support/format.js';
+import type { TaskEvent } from '../../journal/events.js';
+import type { TaskState } from '../../journal/state.js';
+import { counted } from '../../support/format.js';
 import { now } from '../../support/time.js';
+import type { Transcriber } from '../../trajectory/convert.js';
+import { latestAction } from '../../trajectory/latest-action.js';
 import { describeEvent } from './event-lines.js';
-import { inert, shortPath, table } from './text.js';
+import { LiveRegion } from './live-region.js';
+import { liveTable, underWay } from './live-table.js';
+import { isTerminal, paintFor } from './style.js';
+import { inert, shortPath } from './text.js';
 
-const REDRAW_MS = 500;
+const REDRAW_MS = 1000;
 const PLAIN_PROGRESS_MS = 15_000;
 /** A task that waits this long for a GPU says why. */
 const FIRST_PROGRESS_MS = 2000;
+/** What the live table shows, and so needs no line above it. */
+const IN_THE_TABLE: ReadonlySet<TaskEvent['type']> = new Set(['phase', 'agent_started', 'attempt', 'provider_wait']);
 
-/** Shows a batch on standard error: a line an event, and on a terminal the tasks under way below them. */
+/** Shows a batch: a line an event, or on a terminal a live table, and above it the lines that are worth keeping. */
 export class ProgressDisplay {
   private readonly states = new Map<string, TaskState>();
-  private readonly details = new Map<string, { text: string; shown?: string; due: number }>();
+  private readonly folders = new Map<string, string>();
+  private readonly details = new Map<string, string>();
+  private readonly actions = new Map<string, string>();
+  private readonly told = new Map<string, { gist?: string; due: number }>();
   private readonly warned = new Set<string>();
-  private readonly live =
-    process.stderr.isTTY && process.env.TERM !== 'dumb'
-      ? createLogUpdate(process.stderr, { showCursor: true })
-      : undefined;
+  private readonly live?: LiveRegion;
   private timer?: NodeJS.Timeout;
+  private begun = 0;
+  private reading = false;
+
+  constructor(
+    private readonly stream: NodeJS.WriteStream = process.stderr,
+    private readonly batch: { agent: Transcriber; trials: number } = { agent: {}, trials: 1 },
+  ) {
+    if (isTerminal(stream)) this.live = new LiveRegion(stream);
+  }
 
   readonly onEvent = (event: BatchEvent): void => {
     switch (event.type) {
@@ -32,37 +48,57 @@ export class ProgressDisplay {
         this.warned.add(event.message);
         this.line(`warning: ${event.message}`);
         return;
-      case 'started': {
-        for (const state of event.states) this.states.set(state.name, state);
-        const done = event.states.filter((state) => state.finished).length;
-        this.line(
-          `${counted(event.states.length, 'task')}${done ? `, ${done} already finished` : ''}, in ${shortPath(event.outDir)}`,
-        );
-        if (this.live) this.timer ??= setInterval(() => this.draw(), REDRAW_MS).unref();
+      case 'started':
+        this.start(event.outDir, event.states);
         return;
-      }
       case 'progress':
         this.progress(event.task, event.detail);
         return;
-      case 'task': {
-        const { name } = event.state;
-        if (this.states.has(name)) this.states.set(name, event.state);
-        if (event.event.type === 'phase' || event.event.type === 'run_started') this.details.delete(name);
-        const told = event.event.type === 'flag' && this.warned.has(`${name}: ${event.event.message}`);
-        const text = told ? undefined : describeEvent(event.event, event.state);
-        if (text) this.taskLine(name, text);
-      }
+      case 'task':
+        this.happen(event.event, event.state);
     }
   };
 
   line(text: string): void {
     this.live?.clear();
-    process.stderr.write(`${inert(text).slice(0, 1000)}\n`);
+    this.stream.write(`${inert(text).slice(0, 1000)}\n`);
+    this.draw();
   }
 
   close(): void {
     clearInterval(this.timer);
-    this.live?.clear();
+    this.timer = undefined;
+    if (!this.live) return;
+    this.live.clear();
+    this.stream.off('resize', this.redraw);
+    process.off('exit', this.live.clear);
+  }
+
+  private start(outDir: string, states: readonly TaskState[]): void {
+    this.begun += 1;
+    for (const state of states) {
+      this.states.set(state.name, state);
+      this.folders.set(state.name, join(outDir, basename(state.name)));
+    }
+    const done = states.filter((state) => state.finished).length;
+    this.line(`${counted(states.length, 'task')}${done ? `, ${done} already finished` : ''}, in ${shortPath(outDir)}`);
+    if (!this.live || this.timer) return;
+    this.timer = setInterval(() => void this.tick(), REDRAW_MS).unref();
+    this.stream.on('resize', this.redraw);
+    process.on('exit', this.live.clear);
+    void this.tick();
+  }
+
+  private happen(event: TaskEvent, state: TaskState): void {
+    const { name } = state;
+    if (this.states.has(name)) this.states.set(name, state);
+    if (event.type === 'phase' || event.type === 'run_started') {
+      for (const passing of [this.details, this.told, this.actions]) passing.delete(name);
+    }
+    const repeated = event.type === 'flag' && this.warned.has(`${name}: ${event.message}`);
+    const routine = IN_THE_TABLE.has(event.type) || (event.type === 'finished' && state.suite);
+    const text = repeated || (this.live && routine) ? undefined : describeEvent(event, state);
+    if (text) this.taskLine(name, text);
   }
 
   private taskLine(task: string, text: string): void {
@@ -70,44 +106,40 @@ export class ProgressDisplay {
   }
 
   private progress(task: string, text: string): void {
-    const detail = { due: now() + FIRST_PROGRESS_MS, ...this.details.get(task), text };
-    this.details.set(task, detail);
+    this.details.set(task, text);
+    const told = this.told.get(task) ?? { due: now() + FIRST_PROGRESS_MS };
+    this.told.set(task, told);
     // Figures change all the time, and a wait is worth a new line only when its reason does.
     const phase = this.states.get(task)?.phase ?? 'extracting';
     const gist = phase === 'waiting' ? text.replace(/\(.*?\)/g, '') : text;
-    if (this.live || now() < detail.due || gist === detail.shown || text === 'for a worker') return;
-    this.details.set(task, { text, shown: gist, due: now() + PLAIN_PROGRESS_MS });
+    if (this.live || now() < told.due || gist === told.gist || text === 'for a worker') return;
+    this.told.set(task, { gist, due: now() + PLAIN_PROGRESS_MS });
     this.taskLine(task, `${phase}: ${text}`);
   }
 
-  private draw(): void {
-    const states = [...this.states.values()];
-    const active = states
-      .filter((state) => state.phase)
-      .sort((a, b) => Number(b.phase === 'running') - Number(a.phase === 'running'));
-    const room = Math.max(1, (process.stderr.rows || 24) - 4);
-    const rows = active.slice(0, room).map((state) => [inert(state.name), state.phase ?? '', this.detailOf(state)]);
-    const more = active.length > room ? `, ${active.length - room} more under way` : '';
-    const lines = [
-      '',
-      ...(rows.length > 0 ? table(rows).split('\n') : []),
-      `${states.filter((state) => state.finished).length} of ${states.length} finished${more}`,
-    ];
-    this.live?.(lines.map((line) => line.slice(0, (process.stderr.columns || 80) - 1)).join('\n'));
+  private async tick(): Promise<void> {
+    if (!this.reading) {
+      this.reading = true;
+      for (const state of underWay([...this.states.values()]).slice(0, this.live?.size.height)) {
+        const task = { folder: this.folders.get(state.name) ?? '', state };
+        const action = state.clock.alive && (await latestAction(task, this.batch.agent).catch(() => undefined));
+        if (action) this.actions.set(state.name, action);
+      }
+      this.reading = false;
+    }
+    this.draw();
   }
 
-  private detailOf(state: TaskState): string {
-    if (state.phase !== 'running') return inert(this.details.get(state.name)?.text ?? '');
-    const gpu = state.runs.at(-1)?.gpu;
-    const left = formatDuration(timeLeft(state.clock, state.conditions.timeout, now()).budgetMs / 1000);
-    const best = bestAttempt(state)?.outcome.aggregate_improvement;
-    return [
-      gpu && `GPU ${gpu.index}`,
-      `${left} left`,
-      counted(state.attempts.length, 'attempt'),
-      best !== undefined && `best ${formatScore(best)}`,
-    ]
-      .filter(Boolean)
-      .join(', ');
+  private readonly redraw = (): void => {
+    this.live?.clear();
+    this.draw();
+  };
+
+  private draw(): void {
+    if (!this.live || !this.timer) return;
+    const { details, actions } = this;
+    const unlisted = Math.round((this.states.size / this.begun) * Math.max(0, this.batch.trials - this.begun));
+    const screen = { ...this.live.size, paint: paintFor(this.stream), at: now() };
+    this.live.draw(liveTable({ states: [...this.states.values()], unlisted, details, actions }, screen));
   }
 }

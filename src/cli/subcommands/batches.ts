@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import { addFlags, addRunFlags } from '../options/declare.js';
 import { EVALUATOR_FLAGS, nameOf, RUN_FLAGS } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
@@ -38,9 +39,11 @@ export function declareBatches({ program, host, overriding, path, finish }: Decl
     .command('status <out-dir>')
     .description('show how a batch stands')
     .option('--json', 'as JSON')
-    .action(async (folder, { json }) =>
-      finish(await (await import('../commands/status.js')).status(path(folder), json)),
-    );
+    .addOption(new Option('--watch', 'follow it as "run" does, until its harness ends').conflicts('json'))
+    .action(async (folder, { json, watch }) => {
+      const commands = await import('../commands/status.js');
+      finish(await (watch ? commands.watch(path(folder)) : commands.status(path(folder), json)));
+    });
   program
     .command('stop <out-dir>')
     .description('interrupt a batch, resumably, and end its sandboxes')

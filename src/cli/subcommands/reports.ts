@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import type { Declaration } from './declaration.js';
 
 const SUBMIT_EXAMPLES = `
@@ -12,8 +13,17 @@ export function declareReports({ program, host, path, finish }: Declaration): vo
     .command('report <results>')
     .description('leaderboard metrics with intervals, from an output folder or a results.csv')
     .option('--json', 'as JSON')
-    .action(async (results, { json }) =>
-      finish(await (await import('../commands/report.js')).report(path(results), json)),
+    .addOption(
+      new Option('--html <file>', 'write the views of "view" as one file; takes a folder of runs too').conflicts(
+        'json',
+      ),
+    )
+    .action(async (results, { json, html }) =>
+      finish(
+        html === undefined
+          ? await (await import('../commands/report.js')).report(path(results), json)
+          : await (await import('../commands/html-report.js')).htmlReport(path(results), path(html), host.env),
+      ),
     );
   program
     .command('compare <baseline> <others...>')

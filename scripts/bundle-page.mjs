@@ -1,0 +1,49 @@
+// Bundles src/view/page into one script and one style sheet, which go into every page that the viewer makes.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+export const PAGE_FOLDER = 'dist/page';
+
+/** The page shares the report's statistics. Those modules import files that read the disk, and use none of them here. */
+const withoutNode = {
+  name: 'without-node',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node:|zod$)/ }, ({ path }) => ({ path, external: true, sideEffects: false }));
+    bundler.onResolve({ filter: /\/catalogue\.js$/ }, ({ path }) => ({ path, external: true, sideEffects: false }));
+  },
+};
+
+/** A saved report is a copy of the libraries, so it carries their notices. */
+function notices(inputs) {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const texts = [...folders].sort().map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+    return `${name}\n${file ? readFileSync(join(folder, file), 'utf8').trim() : license}`;
+  });
+  return `/*\n${texts.join('\n\n').replaceAll('*/', '* /').replaceAll('\r', '')}\n*/\n`;
+}
+
+export async function bundlePage() {
+  const { outputFiles, metafile } = await build({
+    entryPoints: ['src/view/page/main.ts', 'src/view/page/style.css'],
+    outdir: PAGE_FOLDER,
+    bundle: true,
+    minify: true,
+    format: 'iife',
+    legalComments: 'none',
+    metafile: true,
+    write: false,
+    plugins: [withoutNode],
+  });
+  const { inputs, imports } = metafile.outputs[`${PAGE_FOLDER}/main.js`];
+  if (imports.length > 0) throw new Error(`The page uses what no browser has: ${imports.map(({ path }) => path)}`);
+  const used = Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0);
+  mkdirSync(PAGE_FOLDER, { recursive: true });
+  for (const { path, text } of outputFiles) {
+    const whole = path.endsWith('.js') ? text + notices(used) : text;
+    if (/<\/(script|style)|<!--/i.test(whole)) throw new Error(`${path} would end its element in the page.`);
+    writeFileSync(path, whole);
+  }
+}

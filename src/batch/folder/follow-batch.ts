@@ -1,0 +1,82 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { eventSchema } from '../../journal/events.js';
+import { journalPath, readJournal } from '../../journal/read.js';
+import { apply, type TaskState } from '../../journal/state.js';
+import { unlessMissing } from '../../support/files.js';
+import { LineSplitter, tryJson } from '../../support/lines.js';
+import { pause } from '../../support/time.js';
+import type { BatchEvent } from '../context.js';
+import { requireBatchFile } from './batch-file.js';
+import { lockHolder } from './batch-lock.js';
+import { readProgress } from './progress-file.js';
+import { batchFoldersIn } from './trials.js';
+
+const POLL_MS = 1000;
+
+/** A journal, read as it grows. */
+interface Tail {
+  folder: string;
+  /** With its trial before it, if it has one. */
+  label: string;
+  state: TaskState;
+  offset: number;
+  lines: LineSplitter;
+}
+
+/**
+ * Tells of a batch, or of trials, what their harness tells its own front end, from the journals. Returns when no
+ * harness is at work on them any more, or `signal` aborts. Writes nothing.
+ */
+export async function followBatch(
+  outDir: string,
+  onEvent: (event: BatchEvent) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const batches = new Map<string, Tail[]>();
+  for (let live = true; live && !signal.aborted; ) {
+    // Asked first, so that the last round has all that the harness wrote.
+    live = (await lockHolder(outDir)) !== undefined;
+    for (const folder of await batchFoldersIn(outDir)) {
+      if (!batches.has(folder)) {
+        const tails = await openTails(folder, folder === outDir ? '' : `${basename(folder)}/`);
+        batches.set(folder, tails);
+        onEvent({ type: 'started', outDir: folder, states: tails.map(labelled) });
+      }
+      for (const tail of batches.get(folder) ?? []) await readOn(tail, onEvent);
+    }
+    for (const [task, detail] of await readProgress(outDir)) onEvent({ type: 'progress', task, detail });
+    if (live) await pause(POLL_MS, signal);
+  }
+}
+
+function labelled({ state, label }: Tail): TaskState {
+  return { ...state, name: label };
+}
+
+async function openTails(outDir: string, prefix: string): Promise<Tail[]> {
+  const { tasks, conditions } = await requireBatchFile(outDir);
+  const tails: Tail[] = [];
+  for (const { name, suite } of tasks) {
+    const folder = join(outDir, name);
+    const blank = apply(undefined, { type: 'created', at: 0, task: name, suite, live_id: '', conditions });
+    const { state = blank, soundBytes } = await readJournal(folder);
+    tails.push({ folder, label: prefix + name, state, offset: soundBytes, lines: new LineSplitter() });
+  }
+  return tails;
+}
+
+async function readOn(tail: Tail, onEvent: (event: BatchEvent) => void): Promise<void> {
+  const path = journalPath(tail.folder);
+  if (((await unlessMissing(stat(path)))?.size ?? 0) <= tail.offset) return;
+  for await (const chunk of createReadStream(path, { start: tail.offset })) {
+    tail.offset += chunk.length;
+    for (const line of tail.lines.push(chunk)) {
+      const event = eventSchema.safeParse(tryJson(line)).data;
+      if (!event) continue;
+      tail.state = apply(tail.state, event);
+      onEvent({ type: 'task', event, state: labelled(tail) });
+    }
+  }
+}

@@ -1,0 +1,44 @@
+import { stat } from 'node:fs/promises';
+import { unlessMissing } from '../../support/files.js';
+
+/** How many times as long as a reading took passes before the next, so that watching leaves the machine to the batch. */
+const REST_FACTOR = 8;
+const LEAST_REST_MS = 500;
+
+export function restAfter(tookMs: number): number {
+  return Math.max(LEAST_REST_MS, REST_FACTOR * tookMs);
+}
+
+/** A text that changes when one of the files does. */
+export async function stampOf(paths: readonly string[]): Promise<string> {
+  const found = await Promise.all(paths.map((path) => unlessMissing(stat(path))));
+  return found.map((each) => `${each?.size}:${each?.mtimeMs}`).join();
+}
+
+/** A value that is read from the disk, and read again when it is asked for after its stamp has changed. */
+export class Fresh<T> {
+  private current?: Promise<T>;
+  private last?: { value: T; stamp: string };
+  private restUntil = 0;
+
+  constructor(
+    private readonly read: () => Promise<T>,
+    private readonly stamp: (last?: T) => Promise<string> | string = () => String(performance.now()),
+  ) {}
+
+  get(): Promise<T> {
+    if (this.current && performance.now() < this.restUntil) return this.current;
+    const began = performance.now();
+    this.restUntil = Number.POSITIVE_INFINITY;
+    this.current = this.renew().finally(() => {
+      this.restUntil = performance.now() + restAfter(performance.now() - began);
+    });
+    return this.current;
+  }
+
+  private async renew(): Promise<T> {
+    const stamp = await this.stamp(this.last?.value);
+    if (this.last?.stamp !== stamp) this.last = { value: await this.read(), stamp };
+    return this.last.value;
+  }
+}

@@ -1,0 +1,79 @@
+import { primaryScore, type Scores, type ScoreValue } from '../../evaluation/scoring.js';
+import { SnapshotStore } from '../../evaluation/snapshots.js';
+import { type Attempt, bestAttempt, type TaskState } from '../../journal/state.js';
+import { readVerdict } from '../../judge/verdict-file.js';
+import { ANSWER_FILE } from '../../suites/suite.js';
+import { unlessMissing } from '../../support/files.js';
+import { clip } from '../../trajectory/clip.js';
+import type { TaskRecord } from '../../trajectory/convert.js';
+import type { AttemptData, InstanceResult, Row, TaskData } from '../model.js';
+import { storedText } from './source.js';
+import type { Spent } from './spending.js';
+
+const TEXT_BYTES = 8000;
+
+export async function taskData(
+  row: Row,
+  { folder, state }: TaskRecord,
+  spent: ReadonlyMap<number, Spent>,
+): Promise<TaskData> {
+  const { usage } = state;
+  const judged = row.standing === 'valid' || row.standing === 'invalid';
+  const verdict = judged ? await readVerdict(folder) : undefined;
+  const attempts = state.attempts.map(
+    ({ attempt, submission, outcome }): AttemptData => ({
+      attempt,
+      seconds: spent.get(submission)?.seconds ?? 0,
+      costUsd: usage.calls > 0 ? (spent.get(submission)?.dollars ?? null) : null,
+      score: outcome.type === 'success' ? outcome.aggregate_improvement : null,
+      error: outcome.type === 'failure' ? clip(outcome.error, TEXT_BYTES) : null,
+      instances: instancesOf(state, outcome),
+    }),
+  );
+  return {
+    row,
+    budgetSeconds: state.conditions.timeout,
+    tokens: usage.calls > usage.calls_without_usage ? usage.input_tokens + usage.output_tokens : null,
+    message: state.fault?.message ?? state.finished?.message ?? null,
+    bestAttempt: bestAttempt(state)?.attempt ?? null,
+    attempts,
+    verdict: verdict ? { model: verdict.model ?? null, votes: verdict.votes ?? [] } : null,
+    grading: state.suite ? await gradingOf({ folder, state }) : null,
+    flags: [...new Map(state.flags.map((flag) => [flag.code + flag.message, flag])).values()],
+    conditions: { ...state.conditions, ...row.conditions },
+  };
+}
+
+async function gradingOf(task: TaskRecord): Promise<TaskData['grading']> {
+  const last = task.state.attempts.at(-1);
+  if (!last) return null;
+  const manifest = await unlessMissing(new SnapshotStore(task.folder).manifest(last.submission));
+  const file = manifest?.output.find(({ path }) => path === ANSWER_FILE);
+  const answer = file && (await storedText(task, file.sha256));
+  return {
+    answer: answer === undefined ? null : clip(answer, TEXT_BYTES),
+    details: Object.entries(last.outcome.raw_scores ?? {}).map(([name, value]) => [
+      name,
+      clip(typeof value === 'string' ? value : JSON.stringify(value), TEXT_BYTES),
+    ]),
+  };
+}
+
+function instancesOf(state: TaskState, outcome: Attempt['outcome']): InstanceResult[] {
+  if (outcome.type !== 'success') return [];
+  const scores = asScores(outcome.raw_scores) as Scores;
+  const gains = new Map(Object.entries(outcome.per_instance_improvement));
+  return (state.preparation?.references ?? []).map((reference) => ({
+    instance: reference.instance,
+    metric: reference.metric,
+    higherIsBetter: reference.higher_is_better,
+    sota: reference.sota,
+    value: primaryScore(reference, scores) ?? null,
+    gain: gains.get(reference.instance) ?? null,
+  }));
+}
+
+function asScores(json: unknown): ScoreValue {
+  if (typeof json !== 'object' || json === null || Array.isArray(json)) return json as ScoreValue;
+  return new Map(Object.entries(json).map(([key, value]) => [key, asScores(value)]));
+}

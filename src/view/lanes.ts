@@ -1,0 +1,44 @@
+import type { Hold } from './model.js';
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+/** One GPU, or all that ran without one. */
+export interface Device {
+  gpu: Hold['gpu'];
+  /** Holds that overlap, as on a shared GPU, are in different lanes. */
+  lanes: Hold[][];
+  /** Within the span of the whole batch. */
+  idle: Span[];
+}
+
+export function spanOf(holds: readonly Span[]): Span {
+  return holds.reduce((all, { from, to }) => ({ from: Math.min(all.from, from), to: Math.max(all.to, to) }), {
+    from: Number.POSITIVE_INFINITY,
+    to: Number.NEGATIVE_INFINITY,
+  });
+}
+
+/** The GPUs in order, and then the tasks that had none. Pure. */
+export function devicesOf(holds: readonly Hold[]): Device[] {
+  const whole = spanOf(holds);
+  const inOrder = [...holds].sort((a, b) => a.from - b.from);
+  const indices = [...new Set(holds.map(({ gpu }) => gpu?.index))].sort((a = 0, b = 0) => a - b);
+  return indices.map((index) => {
+    const own = inOrder.filter(({ gpu }) => gpu?.index === index);
+    const lanes: Hold[][] = [];
+    const idle: Span[] = [];
+    let busyUntil = whole.from;
+    for (const hold of own) {
+      const free = lanes.find((lane) => (lane.at(-1)?.to ?? 0) <= hold.from);
+      if (free) free.push(hold);
+      else lanes.push([hold]);
+      if (hold.from > busyUntil) idle.push({ from: busyUntil, to: hold.from });
+      busyUntil = Math.max(busyUntil, hold.to);
+    }
+    if (busyUntil < whole.to) idle.push({ from: busyUntil, to: whole.to });
+    return { gpu: own[0]?.gpu ?? null, lanes, idle };
+  });
+}

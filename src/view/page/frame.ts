@@ -1,0 +1,94 @@
+import { counted } from '../../support/format.js';
+import type { Index, RunData } from '../model.js';
+import { type Child, h } from './dom.js';
+import { count, moment } from './format.js';
+import { KEYS } from './keys.js';
+import { menu } from './parts/blocks.js';
+import { linkTo } from './route.js';
+import { stateChip } from './views/runs.js';
+
+/** The views that have something to show. */
+export function tabsOf(index: Index, run: RunData | undefined): [view: string, label: string][] {
+  const several = index.runs.length + index.unreadable.length > 1;
+  const recorded = run?.rows.some((row) => row.recorded);
+  const tabs: ([string, string] | false | undefined)[] = [
+    several && ['runs', 'Runs'],
+    ['overview', 'Overview'],
+    recorded && ['timeline', 'Timeline'],
+    recorded && !run?.card.suite && ['budget', 'Budget'],
+    index.runs.length > 1 && ['compare', 'Compare'],
+  ];
+  return tabs.filter((tab) => tab !== false && tab !== undefined);
+}
+
+export function navigation(
+  tabs: readonly [string, string][],
+  view: string,
+  run: string | undefined,
+  ids: readonly string[],
+): Child {
+  const tab = ([name, label]: [string, string], place: number): HTMLElement =>
+    h(
+      'a',
+      { href: linkTo(name, { run }), 'aria-current': name === view && 'page', 'aria-keyshortcuts': place + 1 },
+      label,
+    );
+  return [
+    h('nav', { class: 'tabs', 'aria-label': 'Views' }, tabs.map(tab)),
+    ids.length > 1 &&
+      view !== 'runs' &&
+      menu(
+        'Run',
+        'run',
+        run ?? '',
+        ids.map((id) => [id, id]),
+      ),
+  ];
+}
+
+export function heading(index: Index, run: Pick<RunData, 'card' | 'trials'> | undefined): Child {
+  if (!run) return h('div', 'heading', h('h1', {}, index.title), h('p', 'quiet', counted(index.runs.length, 'run')));
+  const { card, trials } = run;
+  const facts = [
+    card.who,
+    trials > 1 && `${trials} trials`,
+    `${count(card.finished)} of ${count(card.tasks)} finished`,
+  ];
+  return h(
+    'div',
+    'heading',
+    h('h1', {}, card.id),
+    stateChip(card),
+    h('p', 'quiet', facts.filter(Boolean).join(' · ')),
+    card.finished < card.tasks &&
+      h('progress', { max: card.tasks, value: card.finished, 'aria-label': 'Finished tasks' }),
+  );
+}
+
+export function footer({ saved }: Index): Child {
+  return [
+    saved && [
+      h(
+        'p',
+        {},
+        `Saved ${moment(saved.at)}, without the agents' outputs and raw logs. "naturebench view" shows the results as they are now.`,
+      ),
+      saved.leftOut.length > 0 &&
+        h(
+          'div',
+          { role: 'note' },
+          'Also left out of this file:',
+          h(
+            'ul',
+            {},
+            saved.leftOut.map((text) => h('li', {}, text)),
+          ),
+        ),
+    ],
+    h(
+      'p',
+      'keys',
+      KEYS.map(([keys, what]) => h('span', {}, h('kbd', {}, keys), what)),
+    ),
+  ];
+}

@@ -1,0 +1,83 @@
+import { messageOf } from '../../support/errors.js';
+import { h, Slot } from './dom.js';
+import { footer, heading, navigation, tabsOf } from './frame.js';
+import { handleKey } from './keys.js';
+import { Disconnected, IS_SAVED, load } from './load.js';
+import { currentRoute, linkTo } from './route.js';
+import { themeButton } from './theme.js';
+import { budget } from './views/budget.js';
+import { compare } from './views/compare.js';
+import { overview } from './views/overview.js';
+import { runs } from './views/runs.js';
+import { taskPage } from './views/task.js';
+import { timeline } from './views/timeline.js';
+import type { RunView } from './views/view.js';
+
+const POLL_MS = 2000;
+const VIEWS = new Map<string, () => RunView>(
+  Object.entries({ runs, overview, timeline, budget, compare, task: taskPage }),
+);
+
+const [nav, trouble, title, content, foot] = [new Slot(), new Slot(), new Slot(), new Slot(), new Slot()];
+let current: { key: string; view: RunView } | undefined;
+
+async function render(): Promise<void> {
+  const route = currentRoute();
+  const index = await load('index');
+  if (!index) return;
+  const ids = index.runs.map(({ id }) => id);
+  const run = await load('run', { run: route.get('run') || ids[0] });
+  const tabs = tabsOf(index, run);
+  const name = VIEWS.has(route.view) ? route.view : (tabs[0]?.[0] ?? 'overview');
+  const subject = name === 'runs' || !run ? undefined : { card: run.card, trials: run.trials };
+
+  nav.show([tabs, name, run?.card.id, ids], () => navigation(tabs, name, run?.card.id, ids));
+  title.show([index.title, ids.length, subject], () => heading(index, subject));
+  foot.show(index.saved ?? null, () => footer(index));
+  document.title = [name === 'task' && route.get('task'), subject?.card.id ?? index.title, 'naturebench']
+    .filter(Boolean)
+    .join(' · ');
+  if (!run) throw new Error(index.unreadable[0]?.problem ?? 'There is no such run in these results.');
+
+  const key = JSON.stringify([name, run.card.id, route.get('task')]);
+  if (current?.key !== key) {
+    current = { key, view: (VIEWS.get(name) ?? overview)() };
+    window.scrollTo(0, 0);
+  }
+  const { view } = current;
+  content.show(key, () => view.element);
+  await view.update({ route, index, run });
+}
+
+let [busy, again] = [false, false];
+
+/** One at a time, so that a slow answer cannot overwrite a later one. */
+async function refresh(): Promise<void> {
+  again = true;
+  if (busy) return;
+  for (busy = true; again; ) {
+    again = false;
+    const problem = await render().then(
+      () => '',
+      (error) =>
+        error instanceof Disconnected ? 'The viewer has stopped, so this page no longer updates.' : messageOf(error),
+    );
+    trouble.show(problem, () => problem && h('div', { class: 'notice', role: 'alert' }, problem));
+  }
+  busy = false;
+}
+
+document.body.append(
+  h(
+    'header',
+    'bar',
+    h('div', {}, h('a', { class: 'brand', href: linkTo('') }, 'naturebench'), nav.element, themeButton()),
+  ),
+  h('main', 'stack', trouble.element, title.element, content.element),
+  h('footer', {}, foot.element),
+);
+addEventListener('keydown', handleKey);
+addEventListener('hashchange', refresh);
+const poll = (): unknown => document.hidden || busy || refresh();
+if (!IS_SAVED) setInterval(poll, POLL_MS);
+void refresh();

@@ -1,0 +1,90 @@
+import { type Child, h } from '../dom.js';
+import { colourOf, OUTCOMES, type Outcome } from '../format.js';
+import { type Changes, change, type Route } from '../route.js';
+
+export function card(title: string, note: Child, ...content: Child[]): HTMLElement {
+  return h(
+    'section',
+    { class: 'card', 'aria-label': title },
+    h('h2', {}, title),
+    note && h('p', 'note', note),
+    content,
+  );
+}
+
+export const columns = (...cards: Child[]): HTMLElement => h('div', 'columns', cards);
+export const empty = (text: string): HTMLElement => h('p', 'empty', text);
+
+export function figure(label: string, value: Child, ...below: Child[]): HTMLElement {
+  return h(
+    'div',
+    { class: 'figure', role: 'group', 'aria-label': label },
+    h('div', 'label', label),
+    h('div', 'value', value),
+    h('div', 'note', below),
+  );
+}
+
+export function swatch(colour: string, label: string): HTMLElement {
+  return h('span', 'swatch', h('i', { style: `background: ${colour}` }), label);
+}
+
+export const outcomeLabel = (outcome: Outcome): HTMLElement => swatch(colourOf(outcome), OUTCOMES[outcome]);
+
+export function outcomeLegend(present: readonly Outcome[], ...more: Child[]): HTMLElement {
+  const inOrder = (Object.keys(OUTCOMES) as Outcome[]).filter((outcome) => present.includes(outcome));
+  return h('div', 'legend', inOrder.map(outcomeLabel), more);
+}
+
+export function pairs(entries: readonly (readonly [string, Child])[]): HTMLElement {
+  return h(
+    'dl',
+    {},
+    entries.map(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]),
+  );
+}
+
+/** A menu whose choice is the link's value of that name. `also` changes with it. */
+export function menu(
+  label: string,
+  name: string,
+  chosen: string,
+  options: readonly (readonly [value: string, text: string])[],
+  also: Changes = {},
+): HTMLElement {
+  return h(
+    'select',
+    {
+      'aria-label': label,
+      onchange: (event) => change({ ...also, [name]: (event.target as HTMLSelectElement).value }),
+    },
+    options.map(([value, text]) => h('option', { value, selected: value === chosen }, text)),
+  );
+}
+
+/** A field whose text is the link's value of that name. It is made once, so that an update does not disturb typing. */
+export function searchField(
+  label: string,
+  name: string,
+  also: Changes,
+): { element: HTMLElement; follow(route: Route): void } {
+  let timer: number | undefined;
+  const element = h('input', {
+    type: 'search',
+    'aria-label': label,
+    placeholder: label,
+    oninput: () => {
+      clearTimeout(timer);
+      timer = window.setTimeout(() => {
+        timer = undefined;
+        if (element.isConnected) change({ ...also, [name]: element.value });
+      }, 150);
+    },
+  });
+  return {
+    element,
+    follow(route) {
+      if (timer === undefined && element.value !== route.get(name)) element.value = route.get(name);
+    },
+  };
+}

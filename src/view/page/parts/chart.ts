@@ -1,0 +1,84 @@
+import * as Plot from '@observablehq/plot';
+import { formatDuration } from '../../../support/format.js';
+import { h } from '../dom.js';
+
+/** A chart that fills the width that it is given, and is drawn again when that changes. */
+export function chart(label: string, height: number, options: (width: number) => Plot.PlotOptions): HTMLElement {
+  const frame = h('div', { class: 'chart', style: `height: ${height}px` });
+  let drawn = 0;
+  const observer = new ResizeObserver(() => {
+    const width = frame.clientWidth;
+    if (!frame.isConnected) observer.disconnect();
+    if (width === 0 || width === drawn) return;
+    drawn = width;
+    frame.replaceChildren(Plot.plot({ width, height, ariaLabel: label, marginLeft: 52, ...options(width) }));
+    // The tables have the same links, and hundreds of stops would keep the keyboard from reaching them.
+    for (const link of frame.querySelectorAll('a')) link.setAttribute('tabindex', '-1');
+  });
+  observer.observe(frame);
+  return frame;
+}
+
+/** Within this distance of 0 the scale of scores is about linear, and beyond it logarithmic. */
+const LINEAR_RANGE = 0.1;
+const FARTHEST = 1e6;
+
+/** A scale that shows a gain of 0.02 and a loss of 670 side by side. What is beyond a million is drawn at its end. */
+export function gainScale(scores: readonly number[]): Plot.ScaleOptions & { domain: [number, number] } {
+  const low = Math.max(-FARTHEST, 1.15 * Math.min(-0.05, ...scores));
+  const high = Math.min(FARTHEST, 1.15 * Math.max(0.1, ...scores));
+  const wide = high - low > 3;
+  const sizes = wide
+    ? [0.1, 1, 10, 100, 1e3, 1e4, 1e5]
+    : high - low > 0.6
+      ? [0.1, 0.2, 0.5, 1, 2]
+      : [0.05, 0.1, 0.2, 0.4];
+  const ticks = [...sizes.map((size) => -size), 0, ...sizes].filter((tick) => tick >= low && tick <= high);
+  const tickFormat = (tick: number): string => (tick > 0 ? `+${tick}` : String(tick).replace('-', '−'));
+  return { type: 'symlog', constant: LINEAR_RANGE, domain: [low, high], clamp: true, ticks, tickFormat, tickSize: 0 };
+}
+
+/** The lines that a score has to reach, named at one end. */
+export function sotaLines(side: 'left' | 'right'): Plot.Markish[] {
+  const label = {
+    frameAnchor: side,
+    fill: 'var(--muted)',
+    stroke: 'var(--surface)',
+    dy: -7,
+    dx: side === 'left' ? 4 : 0,
+  };
+  return [
+    Plot.ruleY([0], { stroke: 'var(--text)', strokeOpacity: 0.7 }),
+    Plot.ruleY([0.1], { stroke: 'var(--muted)', strokeDasharray: '3 3' }),
+    Plot.text(['SOTA'], { y: () => 0, ...label }),
+    Plot.text(['Surpass'], { y: () => 0.1, ...label }),
+  ];
+}
+
+const ROUND_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200];
+
+/** From 0, with ticks at round numbers of seconds, minutes or hours. */
+export function durationScale(seconds: number, width: number): Plot.ScaleOptions {
+  const end = Math.max(1, seconds);
+  const step = ROUND_SECONDS.find((each) => end / each <= width / 80) ?? Math.ceil(end / 5 / 86_400) * 86_400;
+  const ticks = Array.from({ length: Math.floor(end / step) + 1 }, (_, index) => index * step);
+  return {
+    domain: [0, end],
+    ticks,
+    tickFormat: (tick: number) => (tick ? formatDuration(tick).replace(/00[ms]$/, '') : '0'),
+  };
+}
+
+export const percentScale: Plot.ScaleOptions = { tickFormat: (tick: number) => `${tick}%`, label: null, tickSize: 0 };
+
+/** A left margin for these labels, and the labels cut to fit it. */
+export function labelRoom(
+  labels: readonly string[],
+  width: number,
+): { marginLeft: number; cut(label: string): string } {
+  const most = Math.min(Math.max(...labels.map((label) => label.length)), Math.floor(width / 2.4 / 6.6));
+  return {
+    marginLeft: most * 6.6 + 14,
+    cut: (label) => (label.length > most ? `${label.slice(0, most - 1)}…` : label),
+  };
+}

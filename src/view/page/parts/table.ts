@@ -1,0 +1,68 @@
+import { type Child, h } from '../dom.js';
+import { count } from '../format.js';
+import { change, type Route } from '../route.js';
+
+const PAGE_ROWS = 200;
+
+export interface Column<T> {
+  title: string;
+  cell(row: T): Child;
+  /** Makes the column sortable. What is null comes last, either way. */
+  order?(row: T): string | number | null | undefined;
+  numeric?: boolean;
+}
+
+/** The part of the link that a sortable table depends on. */
+export const tableState = (route: Route): string[] => [route.get('sort'), route.get('rows')];
+
+function sorted<T>(rows: readonly T[], { order }: Column<T>, direction: number): T[] {
+  const collator = new Intl.Collator('en', { numeric: true });
+  return rows.toSorted((first, second) => {
+    const [a = null, b = null] = [order?.(first), order?.(second)];
+    if (a === null || b === null) return Number(a === null) - Number(b === null);
+    return direction * (typeof a === 'string' ? collator.compare(a, String(b)) : a - Number(b));
+  });
+}
+
+/** With a route, its order and its length are kept in the link, as `sort=-Score&rows=400`. */
+export function table<T>(
+  given: readonly (Column<T> | false)[],
+  rows: readonly T[],
+  state?: { route: Route; usualSort: string },
+): HTMLElement {
+  const columns = given.filter((column) => column !== false);
+  const sort = state?.route.get('sort') || state?.usualSort || '';
+  const descending = sort.startsWith('-');
+  const by = columns.find(({ title }) => title === sort.replace(/^-/, ''));
+  const most = state ? Math.max(PAGE_ROWS, Number(state.route.get('rows')) || 0) : rows.length;
+  const shown = (by ? sorted(rows, by, descending ? -1 : 1) : rows).slice(0, most);
+
+  const kind = (column: Column<T>): string | undefined => (column.numeric ? 'number' : undefined);
+  const heading = (column: Column<T>): HTMLElement => {
+    const onclick = (): void =>
+      change({ sort: ((column === by ? !descending : column.numeric) ? '-' : '') + column.title });
+    return h(
+      'th',
+      { scope: 'col', class: kind(column), 'aria-sort': column === by && (descending ? 'descending' : 'ascending') },
+      state && column.order ? h('button', { onclick }, column.title) : column.title,
+    );
+  };
+  const line = (row: T): HTMLElement =>
+    h(
+      'tr',
+      {},
+      columns.map((column) => h('td', { class: kind(column) }, column.cell(row))),
+    );
+  return h(
+    'div',
+    'table',
+    h('table', {}, h('thead', {}, h('tr', {}, columns.map(heading))), h('tbody', {}, shown.map(line))),
+    rows.length > most &&
+      h(
+        'p',
+        'more',
+        `${count(most)} of ${count(rows.length)} `,
+        h('button', { onclick: () => change({ rows: most * 2 }) }, 'Show more'),
+      ),
+  );
+}

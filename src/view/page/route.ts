@@ -1,0 +1,33 @@
+/** All that the page shows is in the link's fragment: `#task?run=...&task=...&find=...`. */
+export interface Route {
+  view: string;
+  get(name: string): string;
+}
+export type Changes = Record<string, string | number | undefined>;
+
+function parts(): [view: string, query: URLSearchParams] {
+  const [view = '', query] = location.hash.slice(1).split(/\?(.*)/s);
+  return [view, new URLSearchParams(query)];
+}
+
+export function currentRoute(): Route {
+  const [view, query] = parts();
+  return { view, get: (name) => query.get(name) ?? '' };
+}
+
+export function linkTo(view: string, values: Changes = {}): string {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== '');
+  const query = String(new URLSearchParams(given.map(([name, value]) => [name, String(value)])));
+  return `#${view}${query && `?${query}`}`;
+}
+
+/** To this same view, with some values changed. */
+export function linkWith(changes: Changes): string {
+  const [view, query] = parts();
+  return linkTo(view, { ...Object.fromEntries(query), ...changes });
+}
+
+/** Changes the view's state without a step in the browser's history. */
+export function change(changes: Changes): void {
+  location.replace(linkWith(changes));
+}

@@ -1,0 +1,97 @@
+import * as Plot from '@observablehq/plot';
+import type { AttemptData, InstanceResult, TaskData } from '../../model.js';
+import { h } from '../dom.js';
+import { colourOf, dollars, duration, gain, outcomeOfGain, plain } from '../format.js';
+import { card, empty, menu, swatch } from '../parts/blocks.js';
+import { chart, durationScale, gainScale, sotaLines } from '../parts/chart.js';
+import { table } from '../parts/table.js';
+import { change } from '../route.js';
+
+export function attemptOptions({ attempts, bestAttempt }: TaskData): [string, string][] {
+  return attempts.map(({ attempt, score }) => [
+    String(attempt),
+    `Attempt ${attempt}: ${score === null ? 'failed' : gain(score)}${attempt === bestAttempt ? ' (best)' : ''}`,
+  ]);
+}
+
+function describe({ attempt, score, seconds, costUsd }: AttemptData): string {
+  const cost = costUsd === null ? '' : ` and ${dollars(costUsd)}`;
+  return `Attempt ${attempt}: ${score === null ? 'failed' : gain(score)}\nafter ${duration(seconds)}${cost}`;
+}
+
+export function attemptsChart({ attempts, row }: TaskData, shown: AttemptData | undefined): HTMLElement {
+  const title = 'Score against time';
+  if (attempts.length === 0) return card(title, '', empty('Nothing has been submitted.'));
+  const scored = attempts.flatMap(({ score, seconds }) => (score === null ? [] : { score, seconds }));
+  const end = Math.max(row.seconds ?? 0, ...attempts.map(({ seconds }) => seconds));
+  let best = Number.NEGATIVE_INFINITY;
+  const bestSoFar = [...scored.toSorted((a, b) => a.seconds - b.seconds), { seconds: end, score: best }].map(
+    ({ seconds, score }) => {
+      best = Math.max(best, score);
+      return { seconds, best };
+    },
+  );
+  const scale = gainScale(scored.map(({ score }) => score));
+  const at = { x: 'seconds', y: ({ score }: AttemptData) => score ?? scale.domain[0] };
+  const drawn = chart(title, 270, (width) => ({
+    marginTop: 16,
+    marginBottom: 42,
+    x: { ...durationScale(end, width), label: "Time on the task's clock", inset: 8 },
+    y: { ...scale, grid: true, label: null, insetBottom: 8 },
+    marks: [
+      ...sotaLines('left'),
+      Plot.line(bestSoFar, { x: 'seconds', y: 'best', curve: 'step-after', stroke: 'var(--accent)', strokeWidth: 2 }),
+      Plot.dot(
+        attempts.filter(({ score }) => score !== null),
+        { ...at, r: 4.5, fill: ({ score }) => colourOf(outcomeOfGain(score)), stroke: 'var(--surface)' },
+      ),
+      Plot.dot(
+        attempts.filter(({ score }) => score === null),
+        { ...at, symbol: 'times', r: 3.5, stroke: 'var(--invalid)' },
+      ),
+      Plot.dot(shown ? [shown] : [], { ...at, r: 8, stroke: 'var(--text)', strokeWidth: 1.25 }),
+      Plot.tip(attempts, Plot.pointer({ ...at, title: describe })),
+    ],
+  }));
+  drawn.addEventListener('click', () => {
+    const pointed = (drawn.firstElementChild as { value?: AttemptData } | null)?.value;
+    if (pointed) change({ attempt: pointed.attempt });
+  });
+  return card(title, 'Each attempt, and the best so far. A cross is one that the evaluator failed on.', drawn);
+}
+
+export function instancesCard(task: TaskData, shown: AttemptData | undefined): HTMLElement {
+  const instances = table<InstanceResult>(
+    [
+      { title: 'Instance', cell: ({ instance }) => instance },
+      {
+        title: 'Metric',
+        cell: ({ metric, higherIsBetter }) =>
+          h(
+            'span',
+            { class: 'quiet', title: `${higherIsBetter ? 'Higher' : 'Lower'} is better` },
+            `${metric} ${higherIsBetter ? '↑' : '↓'}`,
+          ),
+      },
+      { title: 'SOTA', numeric: true, cell: ({ sota }) => plain(sota) },
+      { title: 'Result', numeric: true, cell: ({ value }) => plain(value) },
+      { title: 'g', numeric: true, cell: (each) => swatch(colourOf(outcomeOfGain(each.gain ?? -1)), gain(each.gain)) },
+    ],
+    shown?.instances ?? [],
+  );
+  return h(
+    'section',
+    { class: 'card', 'aria-label': 'Instances' },
+    h(
+      'div',
+      'toolbar',
+      h('h2', {}, 'Instances'),
+      shown && menu('Attempt', 'attempt', String(shown.attempt), attemptOptions(task)),
+    ),
+    h(
+      'div',
+      'scrolls',
+      !shown ? empty('There is no result yet.') : shown.error === null ? instances : h('pre', 'failure', shown.error),
+    ),
+  );
+}

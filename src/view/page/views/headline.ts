@@ -1,0 +1,61 @@
+import type { Estimate } from '../../../report/statistics/estimates.js';
+import { counted } from '../../../support/format.js';
+import type { RunData } from '../../model.js';
+import { type Child, h } from '../dom.js';
+import { count, dollars, fraction, gain, interval, percent } from '../format.js';
+import { figure } from '../parts/blocks.js';
+
+/** A rate's interval on a line from 0 to 100. */
+function meter({ value, low, high }: Estimate, colour: string): HTMLElement {
+  return h(
+    'div',
+    { class: 'meter', style: `color: var(--${colour})` },
+    h('i', { style: `left: ${low ?? 0}%; width: ${(high ?? 0) - (low ?? 0)}%` }),
+    value !== null && h('b', { style: `left: ${value}%` }),
+  );
+}
+
+export function headline({ card, report }: Pick<RunData, 'card' | 'report'>): Child {
+  const { figures } = card;
+  const rate = (label: string, estimate: Estimate, colour: string): HTMLElement =>
+    figure(label, percent(estimate.value), `95%: ${interval(estimate, percent)}`, meter(estimate, colour));
+  const gpuHours = report?.resources.gpu_hours;
+  const spending =
+    card.costUsd === null
+      ? gpuHours
+        ? figure('GPU-hours', count(gpuHours), 'No model calls on record')
+        : false
+      : figure(
+          'Model cost',
+          dollars(card.costUsd, card.costComplete),
+          gpuHours ? `and ${count(gpuHours)} GPU-hours` : !card.costComplete && 'Not every call has a price',
+        );
+  const scores = figures
+    ? [
+        rate('Surpass-SOTA', figures.surpass_sota, 'surpassed'),
+        rate('Match-SOTA', figures.match_sota, 'matched'),
+        rate('Completion rate', figures.completion_rate, 'muted'),
+        figure('Median g', gain(figures.median_g_all.value), `95%: ${interval(figures.median_g_all, gain)}`),
+      ]
+    : [
+        figure('Mean score', fraction(card.suiteScore), 'From 0 to 1, over the tasks that have one'),
+        figure('Finished', count(card.finished), `of ${count(card.tasks)}`),
+      ];
+  return [h('div', 'figures', scores, spending), report && caveats(report)];
+}
+
+function caveats({ provisional, coverage, estimates, conditions }: NonNullable<RunData['report']>): Child {
+  const { match_sota, surpass_sota } = estimates.overall;
+  const readings = [
+    coverage.unjudged.length > 0 && `${counted(coverage.unjudged.length, 'unjudged score')} taken as valid`,
+    coverage.missing.length > 0 && `${counted(coverage.missing.length, 'unfinished task')} left out`,
+  ];
+  const strict = `By the leaderboard's strict rules, Surpass-SOTA is ${percent(surpass_sota.value)} and Match-SOTA ${percent(match_sota.value)}.`;
+  const note = (title: string, text: string): HTMLElement => h('p', {}, h('strong', {}, title), ` ${text}`);
+  const notes = [
+    provisional && note('Provisional:', `${readings.filter(Boolean).join(', and ')}. ${strict}`),
+    conditions.deviations.length > 0 && note('Unlike the published runs:', `${conditions.deviations.join('; ')}.`),
+    conditions.mixed.length > 0 && note('Not the same throughout:', `${conditions.mixed.join(', ')}.`),
+  ];
+  return notes.some(Boolean) && h('div', 'notice', notes);
+}

@@ -1,0 +1,45 @@
+import { recordsByTask } from '../../../report/run.js';
+import { leaderboardMetrics } from '../../../report/statistics/leaderboard.js';
+import { provisionally } from '../../../report/statistics/measures.js';
+import type { RunData } from '../../model.js';
+import { type Child, h, Slot } from '../dom.js';
+import { card } from '../parts/blocks.js';
+import { rateChart } from '../parts/rate-chart.js';
+import { runOf } from './compare.js';
+import { binnedScores, rankedScores } from './distribution.js';
+import { headline } from './headline.js';
+import { suiteCard } from './suite-tables.js';
+import { taskTable } from './task-table.js';
+import type { RunView } from './view.js';
+
+export function overview(): RunView {
+  const [figures, charts, tasks] = [new Slot(), new Slot(), taskTable()];
+  return {
+    element: h('div', 'stack', figures.element, charts.element, tasks.element),
+    update(context) {
+      const { run } = context;
+      figures.show([run.card, run.report], () => headline(run));
+      const finished = run.rows.filter((row) => row.standing !== 'missing');
+      charts.show([finished, run.suites], () => (run.report ? sotaCharts(run, run.report) : run.suites.map(suiteCard)));
+      return tasks.update(context);
+    },
+  };
+}
+
+function sotaCharts(run: RunData, report: NonNullable<RunData['report']>): Child {
+  const finished = [...recordsByTask(runOf(run)).values()].map(provisionally).filter((trials) => trials.length > 0);
+  const domains = Object.entries((report.provisional ?? report.estimates).domains).map(([name, figures]) => ({
+    label: `${name} (${finished.filter(([first]) => first?.domain === name).length})`,
+    figures,
+  }));
+  return [
+    h(
+      'div',
+      'columns wide-first',
+      rankedScores(run),
+      binnedScores(leaderboardMetrics(finished).distribution, run.trials),
+    ),
+    domains.length > 1 &&
+      card('Domains', 'With 95% intervals, and the number of finished tasks.', rateChart('Domains', domains)),
+  ];
+}

@@ -1,0 +1,113 @@
+import type { Row, RunData } from '../../model.js';
+import { type Child, h, Slot } from '../dom.js';
+import { count, dollars, duration, fraction, gain, NONE, OUTCOMES, outcomeOf, statusOf } from '../format.js';
+import { empty, menu, outcomeLabel, searchField } from '../parts/blocks.js';
+import { type Column, table, tableState } from '../parts/table.js';
+import { linkTo, type Route } from '../route.js';
+import type { RunView } from './view.js';
+
+export function taskLink(run: string, row: Row): string | undefined {
+  return row.recorded ? linkTo('task', { run, task: row.key }) : undefined;
+}
+
+export function verdictOf({ standing }: Row): string | undefined {
+  return standing === 'missing' || standing === 'no_score' ? undefined : standing;
+}
+
+function columnsOf({ card: { id, suite }, rows }: RunData): (Column<Row> | false)[] {
+  const has = (value: (row: Row) => unknown): boolean => rows.some(value);
+  const number = (title: string, order: (row: Row) => number | null, cell: (row: Row) => Child): Column<Row> | false =>
+    has((row) => order(row) !== null) && { title, order, cell, numeric: true };
+  const text = (title: string, order: (row: Row) => string | undefined): Column<Row> => ({
+    title,
+    order,
+    cell: (row) => h('span', 'quiet', order(row) ?? NONE),
+  });
+  const score = (row: Row): Child => {
+    const shown = (suite ? fraction : gain)(row.best_score);
+    if (row.standing === 'invalid') return h('s', 'quiet', shown);
+    return row.standing === 'missing' && row.best_score !== null
+      ? h('span', { class: 'quiet', title: 'The best so far' }, `(${shown})`)
+      : shown;
+  };
+  return [
+    {
+      title: 'Task',
+      order: (row) => row.key,
+      cell: (row) => (row.recorded ? h('a', { href: taskLink(id, row) }, row.key) : row.key),
+    },
+    has((row) => row.domain !== 'Other') && text('Domain', (row) => row.domain),
+    text('Status', statusOf),
+    {
+      title: 'Outcome',
+      order: (row) => Object.keys(OUTCOMES).indexOf(outcomeOf(row, suite)),
+      cell: (row) => outcomeLabel(outcomeOf(row, suite)),
+    },
+    { title: 'Score', order: (row) => row.best_score, cell: score, numeric: true },
+    !suite &&
+      number(
+        'Attempts',
+        (row) => row.submissions,
+        (row) => count(row.submissions),
+      ),
+    number(
+      'Time',
+      (row) => row.seconds,
+      (row) => duration(row.seconds),
+    ),
+    number(
+      'Cost',
+      (row) => row.cost_usd,
+      (row) => dollars(row.cost_usd, row.cost_complete),
+    ),
+    !suite && text('Verdict', verdictOf),
+    has((row) => row.flags.length > 0) && {
+      title: 'Flags',
+      order: (row) => -row.flags.length,
+      cell: (row) => row.flags.map((flag) => h('span', 'chip', flag)),
+    },
+  ];
+}
+
+function filtered({ rows, card }: RunData, route: Route): Row[] {
+  const words = route.get('filter').toLowerCase().split(/\s+/);
+  const textOf = (row: Row): string =>
+    [row.key, row.domain, statusOf(row), verdictOf(row), ...row.flags].join(' ').toLowerCase();
+  return rows.filter(
+    (row) =>
+      ['', row.domain].includes(route.get('domain')) &&
+      ['', outcomeOf(row, card.suite)].includes(route.get('outcome')) &&
+      words.every((word) => textOf(row).includes(word)),
+  );
+}
+
+export function taskTable(): RunView {
+  const search = searchField('Filter tasks', 'filter', {});
+  const [menus, body] = [new Slot(), new Slot()];
+  return {
+    element: h(
+      'section',
+      { class: 'card', 'aria-label': 'Tasks' },
+      h('div', 'toolbar', h('h2', {}, 'Tasks'), search.element, menus.element),
+      body.element,
+    ),
+    update({ route, run }) {
+      search.follow(route);
+      const domains = [...new Set(run.rows.map((row) => row.domain))].sort();
+      const present = new Set<string>([route.get('outcome'), ...run.rows.map((row) => outcomeOf(row, run.card.suite))]);
+      const outcomes = Object.entries(OUTCOMES).filter(([name]) => present.has(name));
+      menus.show([domains, outcomes, route.get('domain'), route.get('outcome')], () => [
+        domains.length > 1 &&
+          menu('Domain', 'domain', route.get('domain'), [
+            ['', 'All domains'],
+            ...domains.map((name) => [name, name] as const),
+          ]),
+        menu('Outcome', 'outcome', route.get('outcome'), [['', 'All outcomes'], ...outcomes]),
+      ]);
+      const rows = filtered(run, route);
+      body.show([rows, tableState(route)], () =>
+        rows.length > 0 ? table(columnsOf(run), rows, { route, usualSort: '-Score' }) : empty('No task matches.'),
+      );
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import type { RunData, TaskData } from '../../model.js';
+import { type Child, h, Slot } from '../dom.js';
+import { count, dollars, duration, fraction, gain, outcomeOf, statusOf } from '../format.js';
+import { IS_SAVED, load } from '../load.js';
+import { card, columns, empty, figure, outcomeLabel, pairs } from '../parts/blocks.js';
+import { linkTo, linkWith } from '../route.js';
+import { attemptsChart, instancesCard } from './attempts.js';
+import { sourceChanges } from './source-changes.js';
+import { verdictOf } from './task-table.js';
+import { trajectory } from './trajectory.js';
+import type { RunView, TaskContext, View } from './view.js';
+
+export function taskPage(): RunView {
+  const [top, results, judged, tabs, below] = [new Slot(), new Slot(), new Slot(), new Slot(), new Slot()];
+  const panels: Record<string, [label: string, View<TaskContext>]> = {
+    trajectory: ['Trajectory', trajectory()],
+    source: ['Source changes', sourceChanges()],
+    conditions: ['Conditions', conditions()],
+  };
+  return {
+    element: h('div', 'stack', top.element, results.element, judged.element, tabs.element, below.element),
+    async update({ route, run }) {
+      const place = { run: run.card.id, task: route.get('task') };
+      const task = await load('task', place);
+      const { suite } = run.card;
+      top.show(task, () => {
+        if (task) return [heading(task, run), figures(task, suite)];
+        const leftOut = IS_SAVED && run.rows.some(({ key }) => key === place.task);
+        return empty(leftOut ? 'The page of this task was left out of this file.' : 'This run has no such task.');
+      });
+      if (!task) return;
+
+      const shown = task.attempts[Number(route.get('attempt') || task.bestAttempt || task.attempts.length) - 1];
+      const seconds = task.row.seconds ?? 0;
+      results.show([task.attempts, task.grading, shown?.attempt, Math.round(Math.log(seconds) * 20)], () =>
+        suite ? grading(task) : columns(attemptsChart(task, shown), instancesCard(task, shown)),
+      );
+      judged.show([task.row.standing, task.row.reason, task.flags, task.message], () => verdictAndFlags(task, suite));
+
+      const names = Object.keys(panels).filter((name) => !suite || name !== 'source');
+      const name = names.find((each) => each === route.get('tab')) ?? 'trajectory';
+      const tab = (each: string): HTMLElement =>
+        h(
+          'button',
+          { 'aria-current': each === name && 'true', onclick: () => location.assign(linkWith({ tab: each })) },
+          panels[each]?.[0],
+        );
+      tabs.show(name, () => h('nav', { class: 'tabs', 'aria-label': 'Parts of the task' }, names.map(tab)));
+      const panel = panels[name]?.[1];
+      below.show(name, () => panel?.element);
+      await panel?.update({ route, place, task, suite });
+    },
+  };
+}
+
+function heading({ row }: TaskData, { card: { id, suite }, rows }: RunData): HTMLElement {
+  const keys = rows.filter(({ recorded }) => recorded).map(({ key }) => key);
+  const neighbour = (step: number, label: string, key: string): Child => {
+    const task = keys[keys.indexOf(row.key) + step];
+    return (
+      task && h('a', { class: 'button', href: linkTo('task', { run: id, task }), 'aria-keyshortcuts': key }, label)
+    );
+  };
+  return h(
+    'div',
+    'toolbar',
+    h(
+      'h2',
+      'title',
+      row.key,
+      outcomeLabel(outcomeOf(row, suite)),
+      h('span', 'quiet', [statusOf(row), row.domain].filter((text) => text !== 'Other').join(' · ')),
+    ),
+    neighbour(-1, '← Previous', '['),
+    neighbour(1, 'Next →', ']'),
+  );
+}
+
+function figures({ row, bestAttempt, attempts, budgetSeconds, tokens }: TaskData, suite: string | null): HTMLElement {
+  const failed = attempts.filter(({ score }) => score === null).length;
+  return h(
+    'div',
+    'figures',
+    suite
+      ? figure('Score', fraction(row.best_score), 'From 0 to 1')
+      : [
+          figure(
+            row.standing === 'missing' ? 'Best g so far' : 'Best g',
+            gain(row.best_score),
+            bestAttempt && `Attempt ${bestAttempt}`,
+          ),
+          figure('Attempts', count(attempts.length), failed > 0 && `${failed} failed`),
+        ],
+    figure('Time', duration(row.seconds), budgetSeconds > 0 && `of ${duration(budgetSeconds)}`),
+    row.cost_usd !== null &&
+      figure('Model cost', dollars(row.cost_usd, row.cost_complete), tokens !== null && `${count(tokens)} tokens`),
+  );
+}
+
+function grading({ grading, attempts }: TaskData): Child {
+  const error = attempts.at(-1)?.error;
+  return (
+    grading &&
+    columns(
+      card('Answer', '', grading.answer === null ? empty('None is stored.') : h('pre', {}, grading.answer)),
+      card('Grading', error, pairs(grading.details)),
+    )
+  );
+}
+
+function verdictAndFlags({ row, verdict, flags, message }: TaskData, suite: string | null): Child {
+  const ruling = suite ? undefined : verdictOf(row);
+  const votes = verdict && verdict.votes.length > 1 ? verdict.votes : [];
+  const notes = [
+    ...(message ? [[statusOf(row), message] as const] : []),
+    ...flags.map(({ code, message }) => [code, message] as const),
+    ...row.flags.filter((code) => !flags.some((flag) => flag.code === code)).map((code) => [code, ''] as const),
+  ];
+  const cards = [
+    ruling &&
+      card(
+        'Verdict',
+        verdict?.model && `By ${verdict.model}, on the best attempt.`,
+        h('p', 'prose', h('span', `chip ${ruling}`, ruling), ' ', row.reason),
+        votes.length > 0 &&
+          pairs(
+            votes.map(({ is_valid, reason }, index) => [
+              `Vote ${index + 1}: ${is_valid ? 'valid' : 'invalid'}`,
+              reason,
+            ]),
+          ),
+      ),
+    notes.length > 0 && card('Flags', 'What a reader of the score should know. No flag changes it.', pairs(notes)),
+  ];
+  return cards.some(Boolean) && columns(cards);
+}
+
+function conditions(): View<TaskContext> {
+  const slot = new Slot();
+  return {
+    element: slot.element,
+    update({ task }) {
+      const set = Object.entries(task.conditions).filter(([, value]) => value !== null);
+      slot.show(set, () => card('Conditions', 'Every setting on record that bears on the score.', pairs(set)));
+    },
+  };
+}
