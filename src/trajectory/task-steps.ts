@@ -11,10 +11,13 @@ import type { Step } from './step.js';
 /** The steps of any task of a batch as it stands now: finished, interrupted, running or not begun. Writes nothing. */
 export async function* taskSteps(taskFolder: string): AsyncGenerator<Step> {
   const { state } = await readJournal(taskFolder);
-  if (!state) return;
-  const task = { folder: taskFolder, state };
-  if (await hasCurrentTrajectory(task)) yield* readSteps(taskFolder);
-  else yield* stepsFromLogs(task, await transcriberOf(dirname(taskFolder)));
+  if (state) yield* stepsOf({ folder: taskFolder, state });
+}
+
+/** The same, for a caller that has read the journal. */
+export async function* stepsOf(task: TaskRecord): AsyncGenerator<Step> {
+  if (await hasCurrentTrajectory(task)) yield* readSteps(task.folder);
+  else yield* stepsFromLogs(task, await transcriberOf(dirname(task.folder)));
 }
 
 /** Writes `trajectory.json` if the agent has run, is not running, and has done more than the file shows. */

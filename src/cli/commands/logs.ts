@@ -10,7 +10,7 @@ import { UsageError } from '../../support/errors.js';
 import { someOf } from '../../support/problems.js';
 import { didYouMean } from '../../support/suggest.js';
 import { pause } from '../../support/time.js';
-import { taskSteps } from '../../trajectory/task-steps.js';
+import { stepsOf } from '../../trajectory/task-steps.js';
 import { restAfter, stampOf } from '../../view/data/fresh.js';
 import { paintFor } from '../display/style.js';
 import { inert, printError } from '../display/text.js';
@@ -31,7 +31,7 @@ export async function logs(outDir: string, task: string, { follow = false, full 
     const stamp = state ? before + (await stampOf(Object.values(logPaths({ folder, state } as Journal)))) : seen;
     if (state && stamp !== seen) {
       seen = stamp;
-      for await (const step of taskSteps(folder)) {
+      for await (const step of stepsOf({ folder, state })) {
         if (signal.aborted) break;
         await write(transcript.add(step, state));
       }

@@ -1,6 +1,6 @@
 import type { TaskRecord } from '../../trajectory/convert.js';
 import { passagesOf } from '../../trajectory/passages.js';
-import { taskSteps } from '../../trajectory/task-steps.js';
+import { stepsOf } from '../../trajectory/task-steps.js';
 import type { Entry } from '../model.js';
 
 /** About what an entry and a passage take as JSON, apart from their text. */
@@ -33,7 +33,7 @@ export async function readEntries({ folder, state }: TaskRecord, mostChars: numb
     }
     return charsOf(entry);
   };
-  for await (const step of taskSteps(folder)) {
+  for await (const step of stepsOf({ folder, state })) {
     const passages = passagesOf(step).map(({ id: _id, ...passage }) => passage);
     const entry = { step: step.step_id, at: Date.parse(step.timestamp), passages };
     entries.push(entry);

@@ -4,6 +4,7 @@ import { unlessMissing } from '../../support/files.js';
 /** How many times as long as a reading took passes before the next, so that watching leaves the machine to the batch. */
 const REST_FACTOR = 8;
 const LEAST_REST_MS = 500;
+const SLOW_MS = 400;
 
 export function restAfter(tookMs: number): number {
   return Math.max(LEAST_REST_MS, REST_FACTOR * tookMs);
@@ -20,25 +21,33 @@ export class Fresh<T> {
   private current?: Promise<T>;
   private last?: { value: T; stamp: string };
   private restUntil = 0;
+  private slow = false;
 
   constructor(
     private readonly read: () => Promise<T>,
     private readonly stamp: (last?: T) => Promise<string> | string = () => String(performance.now()),
   ) {}
 
+  /** If the last reading was slow, it gives that one while the next is under way. */
   get(): Promise<T> {
     if (this.current && performance.now() < this.restUntil) return this.current;
     const began = performance.now();
     this.restUntil = Number.POSITIVE_INFINITY;
-    this.current = this.renew().finally(() => {
+    const next = this.renew().finally(() => {
+      this.current = next;
       this.restUntil = performance.now() + restAfter(performance.now() - began);
     });
+    next.catch(() => undefined); // Whoever asks next is told.
+    if (!this.current || !this.slow) this.current = next;
     return this.current;
   }
 
   private async renew(): Promise<T> {
     const stamp = await this.stamp(this.last?.value);
-    if (this.last?.stamp !== stamp) this.last = { value: await this.read(), stamp };
+    if (this.last?.stamp === stamp) return this.last.value;
+    const began = performance.now();
+    this.last = { value: await this.read(), stamp };
+    this.slow = performance.now() - began > SLOW_MS;
     return this.last.value;
   }
 }

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
+import { batchFoldersIn, isBatchFolder, readTrials } from '../../batch/folder/trials.js';
 import { logPaths } from '../../batch/task/agent-log.js';
 import type { Journal } from '../../journal/journal.js';
 import { journalPath } from '../../journal/read.js';
@@ -13,9 +13,9 @@ import { type LoadedRun, loadRun } from './run-data.js';
 import { Spending } from './spending.js';
 import { taskData } from './task-data.js';
 
-/** Whatever changes a batch writes to one of these. Anything else, such as an edit by hand, shows within a while. */
+/** Whatever changes a batch writes to one of these. Other runs are quick to read, and are read again after a while. */
 const TELLTALES = ['batch.json', 'harness.log', 'run_summary.json'];
-const A_WHILE_MS = 30_000;
+const A_WHILE_MS = 10_000;
 const TRAJECTORIES_KEPT = 3;
 const TRAJECTORY_CHARS = 64e6;
 
@@ -84,7 +84,11 @@ export class Results {
     const stamp = async (last?: LoadedRun): Promise<string> => {
       if (last?.data.card.live) return String(performance.now());
       const files = (await batchFoldersIn(found.path)).flatMap((folder) => TELLTALES.map((name) => join(folder, name)));
-      return `${Math.floor(performance.now() / A_WHILE_MS)} ${await stampOf([found.path, ...files])}`;
+      const age =
+        (await isBatchFolder(found.path)) || (await readTrials(found.path))
+          ? 0
+          : Math.floor(performance.now() / A_WHILE_MS);
+      return `${age} ${await stampOf([found.path, ...files])}`;
     };
     const fresh = this.runs.get(found.id) ?? new Fresh(() => loadRun(found, this.spending), stamp);
     this.runs.set(found.id, fresh);

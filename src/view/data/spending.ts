@@ -2,6 +2,7 @@ import { advance } from '../../journal/clock.js';
 import { eventSchema } from '../../journal/events.js';
 import { journalPath } from '../../journal/read.js';
 import { apply, type TaskState } from '../../journal/state.js';
+import { isBilled } from '../../models/usage.js';
 import { tryJson } from '../../support/lines.js';
 import type { TaskRecord } from '../../trajectory/convert.js';
 import { recordsOf } from '../../trajectory/cursor.js';
@@ -29,10 +30,16 @@ export class Spending {
 
     const events = recordsOf(journalPath(folder), (line) => eventSchema.safeParse(tryJson(line)).data);
     let then: TaskState | undefined;
+    let dollars = 0;
     for await (const event of events.takeWhile(() => true)) {
       if (!then && event.type !== 'created') continue;
+      // Most events are these, and their full totals take far longer to keep than this sum.
+      if (event.type === 'model_call') {
+        if (isBilled(event.call) && event.call.usage) dollars += event.call.cost_usd ?? 0;
+        continue;
+      }
       then = apply(then, event);
-      if (event.type === 'evaluation_started') spent.set(event.submission, spentBy(then, event.at));
+      if (event.type === 'evaluation_started') spent.set(event.submission, { ...spentBy(then, event.at), dollars });
     }
     return spent;
   }

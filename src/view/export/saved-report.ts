@@ -1,4 +1,6 @@
 import { gzipSync } from 'node:zlib';
+import { logSizes } from '../../batch/task/agent-log.js';
+import type { Journal } from '../../journal/journal.js';
 import type { Run } from '../../report/run.js';
 import { knownPrivate } from '../../submit/privacy/known.js';
 import { Scrubber } from '../../submit/privacy/scrubber.js';
@@ -7,7 +9,8 @@ import { messageOf } from '../../support/errors.js';
 import { writeAtomic } from '../../support/files.js';
 import { counted } from '../../support/format.js';
 import { now } from '../../support/time.js';
-import { Results } from '../data/results.js';
+import type { TaskRecord } from '../../trajectory/convert.js';
+import { type LoadedTask, Results } from '../data/results.js';
 import type { LoadedRun } from '../data/run-data.js';
 import { pageDocument } from '../document.js';
 import { addressOf, type Place, type Resources } from '../model.js';
@@ -47,7 +50,7 @@ export async function saveReport(path: string, file: string, env: Env, mostChars
 
   const omitted: Omissions = { shortened: 0, steps: 0, files: 0, pages: 0 };
   const damaged: string[] = [];
-  const tasks = runs.flatMap(({ data, tasks }) => [...tasks.values()].map((task) => ({ run: data.card.id, task })));
+  const tasks = await smallestFirst(runs);
   let room = mostChars;
   for (const [done, { run, task }] of tasks.entries()) {
     if (room <= 0) {
@@ -73,6 +76,16 @@ export async function saveReport(path: string, file: string, env: Env, mostChars
   return { bytes: Buffer.byteLength(html), leftOut };
 }
 
+/** In this order, what a small task does not need of its share goes to the large ones. */
+async function smallestFirst(runs: readonly LoadedRun[]): Promise<{ run: string; task: LoadedTask }[]> {
+  const sized: { run: string; task: LoadedTask; bytes: number }[] = [];
+  for (const { data, tasks } of runs) {
+    for (const task of tasks.values())
+      sized.push({ run: data.card.id, task, bytes: (await logSizes(task as TaskRecord as Journal)).stdout });
+  }
+  return sized.sort((a, b) => a.bytes - b.bytes);
+}
+
 async function scrubberFor(runs: readonly LoadedRun[], env: Env): Promise<(text: string) => string> {
   // A suite's agents have no use for their tokens, and thousands of them would make every search slow.
   const batches = runs.flatMap(({ run, data }) =>
@@ -94,6 +107,6 @@ function describeOmissions({ shortened, steps, files, pages }: Omissions): strin
     shortened > 0 && `For size, the middle of long texts in the trajectories of ${counted(shortened, 'task')}.`,
     steps > 0 && `For size, ${counted(steps, 'step')} from the middle of trajectories.`,
     files > 0 && `For size, ${counted(files, 'version')} of source files.`,
-    pages > 0 && `For size, the pages of the last ${counted(pages, 'task')}. They count in every figure.`,
+    pages > 0 && `For size, the pages of ${counted(pages, 'task')}. They count in every figure.`,
   ].filter((text) => text !== false);
 }

@@ -65,6 +65,10 @@ export function heading(index: Index, run: Pick<RunData, 'card' | 'trials'> | un
   );
 }
 
+export function wayBack(run: string): HTMLElement {
+  return h('p', 'back', h('a', { href: linkTo('overview', { run }) }, run), ' /');
+}
+
 export function footer({ saved }: Index): Child {
   return [
     saved && [

@@ -1,6 +1,6 @@
 import { messageOf } from '../../support/errors.js';
 import { h, Slot } from './dom.js';
-import { footer, heading, navigation, tabsOf } from './frame.js';
+import { footer, heading, navigation, tabsOf, wayBack } from './frame.js';
 import { handleKey } from './keys.js';
 import { Disconnected, IS_SAVED, load } from './load.js';
 import { currentRoute, linkTo } from './route.js';
@@ -32,7 +32,9 @@ async function render(): Promise<void> {
   const subject = name === 'runs' || !run ? undefined : { card: run.card, trials: run.trials };
 
   nav.show([tabs, name, run?.card.id, ids], () => navigation(tabs, name, run?.card.id, ids));
-  title.show([index.title, ids.length, subject], () => heading(index, subject));
+  title.show([index.title, ids.length, subject, name === 'task'], () =>
+    subject && name === 'task' ? wayBack(subject.card.id) : heading(index, subject),
+  );
   foot.show(index.saved ?? null, () => footer(index));
   document.title = [name === 'task' && route.get('task'), subject?.card.id ?? index.title, 'naturebench']
     .filter(Boolean)
@@ -67,6 +69,13 @@ async function refresh(): Promise<void> {
   busy = false;
 }
 
+/** Less often if an update takes long, as with thousands of tasks. */
+async function poll(): Promise<void> {
+  const began = performance.now();
+  if (!document.hidden || !current) await refresh();
+  setTimeout(poll, Math.max(POLL_MS, 3 * (performance.now() - began)));
+}
+
 document.body.append(
   h(
     'header',
@@ -78,6 +87,4 @@ document.body.append(
 );
 addEventListener('keydown', handleKey);
 addEventListener('hashchange', refresh);
-const poll = (): unknown => document.hidden || busy || refresh();
-if (!IS_SAVED) setInterval(poll, POLL_MS);
-void refresh();
+void (IS_SAVED ? refresh() : poll());

@@ -20,7 +20,7 @@ export function chart(label: string, height: number, options: (width: number) =>
 }
 
 /** Within this distance of 0 the scale of scores is about linear, and beyond it logarithmic. */
-const LINEAR_RANGE = 0.1;
+const LINEAR_RANGE = 0.04;
 const FARTHEST = 1e6;
 
 /** A scale that shows a gain of 0.02 and a loss of 670 side by side. What is beyond a million is drawn at its end. */
@@ -38,22 +38,17 @@ export function gainScale(scores: readonly number[]): Plot.ScaleOptions & { doma
   return { type: 'symlog', constant: LINEAR_RANGE, domain: [low, high], clamp: true, ticks, tickFormat, tickSize: 0 };
 }
 
-/** The lines that a score has to reach, named at one end. */
-export function sotaLines(side: 'left' | 'right'): Plot.Markish[] {
-  const label = {
-    frameAnchor: side,
-    fill: 'var(--muted)',
-    stroke: 'var(--surface)',
-    dy: -7,
-    dx: side === 'left' ? 4 : 0,
-  };
+/** The lines that a score has to reach. Their names take a right margin of `SOTA_MARGIN`. */
+export function sotaLines(): Plot.Markish[] {
+  const label = { frameAnchor: 'right', textAnchor: 'start', dx: 6 } as const;
   return [
     Plot.ruleY([0], { stroke: 'var(--text)', strokeOpacity: 0.7 }),
     Plot.ruleY([0.1], { stroke: 'var(--muted)', strokeDasharray: '3 3' }),
-    Plot.text(['SOTA'], { y: () => 0, ...label }),
+    Plot.text(['SOTA'], { y: () => 0, fill: 'var(--text)', ...label }),
     Plot.text(['Surpass'], { y: () => 0.1, ...label }),
   ];
 }
+export const SOTA_MARGIN = 54;
 
 const ROUND_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200];
 

@@ -33,7 +33,7 @@ export function table<T>(
   const columns = given.filter((column) => column !== false);
   const sort = state?.route.get('sort') || state?.usualSort || '';
   const descending = sort.startsWith('-');
-  const by = columns.find(({ title }) => title === sort.replace(/^-/, ''));
+  const by = state && columns.find(({ title }) => title === sort.replace(/^-/, ''));
   const most = state ? Math.max(PAGE_ROWS, Number(state.route.get('rows')) || 0) : rows.length;
   const shown = (by ? sorted(rows, by, descending ? -1 : 1) : rows).slice(0, most);
 

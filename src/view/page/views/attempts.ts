@@ -3,7 +3,7 @@ import type { AttemptData, InstanceResult, TaskData } from '../../model.js';
 import { h } from '../dom.js';
 import { colourOf, dollars, duration, gain, outcomeOfGain, plain } from '../format.js';
 import { card, empty, menu, swatch } from '../parts/blocks.js';
-import { chart, durationScale, gainScale, sotaLines } from '../parts/chart.js';
+import { chart, durationScale, gainScale, SOTA_MARGIN, sotaLines } from '../parts/chart.js';
 import { table } from '../parts/table.js';
 import { change } from '../route.js';
 
@@ -35,11 +35,12 @@ export function attemptsChart({ attempts, row }: TaskData, shown: AttemptData | 
   const at = { x: 'seconds', y: ({ score }: AttemptData) => score ?? scale.domain[0] };
   const drawn = chart(title, 270, (width) => ({
     marginTop: 16,
+    marginRight: SOTA_MARGIN,
     marginBottom: 42,
     x: { ...durationScale(end, width), label: "Time on the task's clock", inset: 8 },
     y: { ...scale, grid: true, label: null, insetBottom: 8 },
     marks: [
-      ...sotaLines('left'),
+      ...sotaLines(),
       Plot.line(bestSoFar, { x: 'seconds', y: 'best', curve: 'step-after', stroke: 'var(--accent)', strokeWidth: 2 }),
       Plot.dot(
         attempts.filter(({ score }) => score !== null),

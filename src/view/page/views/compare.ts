@@ -1,11 +1,10 @@
 import * as Plot from '@observablehq/plot';
-import { compareRuns, type RunCompared } from '../../../report/compare.js';
-import { groupBy, type Run } from '../../../report/run.js';
-import type { Gaps, MeasuredGap } from '../../../report/statistics/gaps.js';
+import { groupBy } from '../../../report/run.js';
 import { messageOf } from '../../../support/errors.js';
 import { counted } from '../../../support/format.js';
 import { someOf } from '../../../support/problems.js';
 import type { RunData } from '../../model.js';
+import { type Compared, comparisonOf } from '../comparison.js';
 import { type Child, h, Slot } from '../dom.js';
 import { count, fraction, gain, interval, percent } from '../format.js';
 import { load } from '../load.js';
@@ -16,31 +15,14 @@ import type { Route } from '../route.js';
 import { taskLink } from './task-table.js';
 import type { RunView } from './view.js';
 
-type Pair = RunCompared['tasks'][number];
+type Pair = Compared['tasks'][number];
 
-const MEASURES: Record<keyof Gaps, string> = {
-  tasks_won: 'Tasks won',
-  match_sota: 'Match-SOTA',
-  surpass_sota: 'Surpass-SOTA',
-  mean_g_clipped: 'Mean g, clipped to ±1',
-};
 const LEADS = ['A ahead', 'Tied', 'B ahead'];
 const COLOURS = ['var(--side-a)', 'var(--below)', 'var(--side-b)'];
 
-/** A suite's task that has no score counts as 0, where the leaderboard has -1. */
-export function runOf({ card, source, trials, rows }: RunData): Run {
-  const records = rows.map((row) =>
-    card.suite && row.standing !== 'missing'
-      ? { ...row, standing: 'valid' as const, best_score: row.best_score ?? 0 }
-      : row,
-  );
-  const trial = (_: unknown, index: number) => ({ path: card.id, tasks: records.filter((row) => row.trial === index) });
-  return { path: card.id, source, trials: Array.from({ length: trials }, trial) };
-}
-
 export function compare(): RunView {
   const [menus, summary, tasks] = [new Slot(), new Slot(), new Slot()];
-  let last: { basis: string; compared: RunCompared | string } | undefined;
+  let last: { basis: string; compared: Compared | string } | undefined;
   return {
     element: h('div', 'stack', h('div', 'toolbar', menus.element), summary.element, tasks.element),
     async update({ route, index, run: a }) {
@@ -80,16 +62,18 @@ export function compare(): RunView {
   };
 }
 
-function tryCompare(a: RunData, b: RunData): RunCompared | string {
+function tryCompare(a: RunData, b: RunData): Compared | string {
   try {
-    return compareRuns(runOf(a), [runOf(b)]).runs[0] ?? '';
+    return comparisonOf(a, b);
   } catch (error) {
     return messageOf(error);
   }
 }
 
-function describe(compared: RunCompared, suite: string | null): Child {
-  const { wins, losses, ties, tasks, left_out, conditions } = compared;
+function describe(compared: Compared, suite: string | null): Child {
+  const { tasks, left_out, conditions } = compared;
+  const tally = (label: string, index: number): HTMLElement =>
+    figure(label, count(tasks.filter(({ lead }) => lead === index - 1).length), `of ${counted(tasks.length, 'task')}`);
   const values = (found: readonly unknown[]): string =>
     someOf(
       found.map((value) => String(value ?? 'none')),
@@ -100,15 +84,8 @@ function describe(compared: RunCompared, suite: string | null): Child {
     left_out.length > 0 && `Left out, since one run has no outcome for them: ${someOf(left_out)}.`,
   ].filter(Boolean);
   const unknown = [...new Set([...conditions.unknown.baseline, ...conditions.unknown.other])];
-  const of = `of ${counted(tasks.length, 'task')}`;
   return [
-    h(
-      'div',
-      'figures',
-      figure('A ahead', count(losses), of),
-      figure('Tied', count(ties), of),
-      figure('B ahead', count(wins), of),
-    ),
+    h('div', 'figures', LEADS.map(tally)),
     notes.length > 0 &&
       h(
         'div',
@@ -129,11 +106,11 @@ function describe(compared: RunCompared, suite: string | null): Child {
         card(
           'Is the gap more than noise?',
           'It is if its 95% interval leaves out 0 and its adjusted p-value is below 0.05.',
-          gapsTable(compared.measures, suite),
+          gapsTable(compared.gaps),
         ),
         card(
           'Conditions that differ',
-          unknown.length > 0 && `Not on record for both: ${unknown.join(', ')}.`,
+          unknown.length > 0 && `Missing from the record of one or both: ${unknown.join(', ')}.`,
           conditions.different.length > 0
             ? pairs(
                 conditions.different.map(({ name, baseline, other }) => [
@@ -148,43 +125,26 @@ function describe(compared: RunCompared, suite: string | null): Child {
   ];
 }
 
-function gapsTable(measures: Gaps, suite: string | null): HTMLElement {
-  const rows = (Object.keys(MEASURES) as (keyof Gaps)[])
-    .filter((name) => !suite || !name.endsWith('_sota'))
-    .map((name) => {
-      const isMean = name === 'mean_g_clipped';
-      const points = (value: number | null | undefined): string =>
-        percent(value)
-          .replace(/^(?=\d)/, '+')
-          .replace('%', '');
-      const label = suite && isMean ? 'Mean score' : MEASURES[name];
-      return {
-        label,
-        gap: measures[name],
-        value: isMean ? (suite ? fraction : gain) : percent,
-        difference: isMean ? gain : points,
-      };
-    });
-  const verdict = ({ exceeds_noise, p_value }: MeasuredGap): Child => {
-    const text = p_value < 0.001 ? '<0.001' : p_value.toFixed(3);
-    return exceeds_noise ? h('strong', {}, `yes, ${text}`) : h('span', 'quiet', `no, ${text}`);
+function gapsTable(gaps: Compared['gaps']): HTMLElement {
+  type Line = (typeof gaps)[number];
+  const points = (value: number | null | undefined): string =>
+    percent(value)
+      .replace(/^(?=\d)/, '+')
+      .replace('%', '');
+  const difference = ({ gap, isGain }: Line): Child => {
+    const format = isGain ? gain : points;
+    return [format(gap.difference.value), h('div', 'note', interval(gap.difference, format))];
   };
-  return table<(typeof rows)[number]>(
+  return table<Line>(
     [
       { title: '', cell: ({ label }) => label },
-      { title: 'A', numeric: true, cell: ({ gap, value }) => value(gap.baseline) },
-      { title: 'B', numeric: true, cell: ({ gap, value }) => value(gap.other) },
-      {
-        title: 'B − A',
-        numeric: true,
-        cell: ({ gap, difference }) => [
-          difference(gap.difference.value),
-          h('div', 'note', interval(gap.difference, difference)),
-        ],
-      },
-      { title: 'Clear, p', numeric: true, cell: ({ gap }) => verdict(gap) },
+      { title: 'A', numeric: true, cell: ({ gap, isGain }) => (isGain ? gain : percent)(gap.baseline) },
+      { title: 'B', numeric: true, cell: ({ gap, isGain }) => (isGain ? gain : percent)(gap.other) },
+      { title: 'B − A', numeric: true, cell: difference },
+      { title: 'p', numeric: true, cell: ({ gap }) => (gap.p_value < 0.001 ? '<0.001' : gap.p_value.toFixed(3)) },
+      { title: '', cell: ({ gap }) => (gap.exceeds_noise ? h('span', 'chip valid', 'yes') : h('span', 'chip', 'no')) },
     ],
-    rows,
+    gaps,
   );
 }
 

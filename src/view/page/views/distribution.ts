@@ -3,7 +3,7 @@ import type { LeaderboardMetrics } from '../../../report/statistics/leaderboard.
 import type { RunData } from '../../model.js';
 import { colourOf, count, gain, type Outcome, outcomeOf } from '../format.js';
 import { card, empty, outcomeLegend } from '../parts/blocks.js';
-import { chart, gainScale, sotaLines } from '../parts/chart.js';
+import { chart, gainScale, SOTA_MARGIN, sotaLines } from '../parts/chart.js';
 import { taskLink } from './task-table.js';
 
 const HEIGHT = 260;
@@ -28,6 +28,7 @@ export function rankedScores({ card: { id }, rows }: RunData): HTMLElement {
     outcomeLegend(scored.map(({ outcome }) => outcome)),
     chart(title, HEIGHT, (width) => ({
       marginTop: 10,
+      marginRight: SOTA_MARGIN,
       marginBottom: scored.length <= 6 ? 26 : 8,
       x: {
         domain: scored.map(where.x),
@@ -35,8 +36,8 @@ export function rankedScores({ card: { id }, rows }: RunData): HTMLElement {
         tickSize: 0,
         axis: scored.length <= 6 ? 'bottom' : null,
         tickFormat: (key: string) =>
-          key.length * 6.6 > (width - 80) / scored.length
-            ? `…${key.slice(-Math.floor((width - 80) / scored.length / 7.5))}`
+          key.length * 6.6 > (width - 110) / scored.length
+            ? `…${key.slice(-Math.floor((width - 110) / scored.length / 7.5))}`
             : key,
         padding: scored.length < 15 ? 0.6 : 0.18,
         round: false,
@@ -44,7 +45,7 @@ export function rankedScores({ card: { id }, rows }: RunData): HTMLElement {
       y: { ...gainScale(scored.map(({ score }) => score)), grid: true, label: null },
       marks: [
         Plot.barY(scored, { ...where, y1: 0, y2: 'score' }),
-        ...sotaLines('right'),
+        ...sotaLines(),
         Plot.tip(
           scored,
           Plot.pointerX({ x: where.x, y: 'score', title: (bar: Bar) => `${bar.row.key}\n${gain(bar.score)}` }),

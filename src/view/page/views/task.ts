@@ -65,7 +65,7 @@ function heading({ row }: TaskData, { card: { id, suite }, rows }: RunData): HTM
     'div',
     'toolbar',
     h(
-      'h2',
+      'h1',
       'title',
       row.key,
       outcomeLabel(outcomeOf(row, suite)),

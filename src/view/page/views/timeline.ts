@@ -4,7 +4,7 @@ import { type Device, devicesOf, type Span, spanOf } from '../../lanes.js';
 import type { RunData } from '../../model.js';
 import { type Child, h, Slot } from '../dom.js';
 import { colourOf, count, duration, moment, OUTCOMES, outcomeOf, percent } from '../format.js';
-import { card, empty, figure, outcomeLegend, swatch } from '../parts/blocks.js';
+import { card, empty, figure, outcomeLegend } from '../parts/blocks.js';
 import { chart, durationScale } from '../parts/chart.js';
 import { table } from '../parts/table.js';
 import { linkTo } from '../route.js';
@@ -38,9 +38,9 @@ function draw(run: RunData): Child {
         figure(
           'GPUs held',
           percent(100 - (100 * idle) / seconds / gpus.length),
-          `of that time, over ${count(gpus.length)} that were used`,
+          `of that time, over the ${count(gpus.length)} that were used`,
         ),
-        figure('Idle GPU time', duration(idle), 'With any time that the batch stood still'),
+        figure('Idle GPU time', duration(idle), 'Includes any pause of the batch'),
       ],
     ),
     card(
@@ -111,7 +111,7 @@ function lanesChart(run: RunData, devices: readonly Device[], whole: Span): Chil
   return [
     outcomeLegend(
       bars.map(({ outcome }) => outcome),
-      gaps.length > 0 && swatch('var(--idle)', 'Idle'),
+      gaps.length > 0 && h('span', 'swatch', h('i', 'thin'), 'Idle'),
     ),
     chart('Timeline', lanes * lanePixels + 50, (width) => {
       const end = Math.max(1, secondsOf(whole));
@@ -132,7 +132,13 @@ function lanesChart(run: RunData, devices: readonly Device[], whole: Span): Chil
         x: { ...durationScale(end, width), grid: true, label: 'Time since the first start' },
         y: { domain: [lanes, 0], axis: null },
         marks: [
-          Plot.rect(gaps, { ...box, fill: 'var(--idle)', ariaDescription: 'Idle gaps' }),
+          Plot.rect(gaps, {
+            ...box,
+            fill: 'var(--idle)',
+            className: 'idle',
+            insetTop: lanePixels * 0.43,
+            insetBottom: lanePixels * 0.43,
+          }),
           Plot.rect(bars, {
             ...box,
             fill: (bar: Bar) => colourOf(bar.outcome),

@@ -1,0 +1,70 @@
+import { compareRuns, type RunCompared } from '../../report/compare.js';
+import { compareConditions } from '../../report/conditions.js';
+import { groupBy, type Run } from '../../report/run.js';
+import { type Gaps, gapOf, type MeasuredGap } from '../../report/statistics/gaps.js';
+import { mean } from '../../report/statistics/numbers.js';
+import type { Row, RunData } from '../model.js';
+
+export interface Compared extends Pick<RunCompared, 'provisional' | 'left_out' | 'conditions' | 'tasks'> {
+  /** `isGain` marks a mean of g. The others are percentages. */
+  gaps: { label: string; gap: MeasuredGap; isGain?: boolean }[];
+}
+
+const MEASURES: Record<keyof Gaps, string> = {
+  tasks_won: 'Tasks won',
+  match_sota: 'Match-SOTA',
+  surpass_sota: 'Surpass-SOTA',
+  mean_g_clipped: 'Mean g, clipped to ±1',
+};
+
+export function runOf({ card, source, trials, rows }: RunData): Run {
+  const trial = (_: unknown, index: number) => ({ path: card.id, tasks: rows.filter((row) => row.trial === index) });
+  return { path: card.id, source, trials: Array.from({ length: trials }, trial) };
+}
+
+/** What `naturebench compare` finds. Throws for runs that share no task. */
+export function comparisonOf(a: RunData, b: RunData): Compared {
+  if (a.card.suite) return ofSuite(a, b);
+  const [compared] = compareRuns(runOf(a), [runOf(b)]).runs as [RunCompared];
+  const names = Object.keys(MEASURES) as (keyof Gaps)[];
+  const gaps = names.map((name) => ({
+    label: MEASURES[name],
+    gap: compared.measures[name],
+    isGain: name === 'mean_g_clipped',
+  }));
+  return { ...compared, gaps };
+}
+
+function ofSuite(a: RunData, b: RunData): Compared {
+  const scoredIn = ({ rows }: RunData): Map<string, Row[]> =>
+    groupBy(
+      rows.filter((row) => row.standing !== 'missing' && row.best_score !== null),
+      (row) => row.task,
+    );
+  const [ours, theirs] = [scoredIn(a), scoredIn(b)];
+  const pairs = [...ours].flatMap(([task, baseline]) =>
+    theirs.has(task) ? { task, baseline, other: theirs.get(task) ?? [] } : [],
+  );
+  if (pairs.length === 0) throw new Error(`No task has a score in both ${a.card.id} and ${b.card.id}.`);
+  const scoreOf = (trials: readonly Row[]): number => mean(trials.map((row) => row.best_score ?? 0));
+  const tasks = pairs.map(({ task, ...sides }) => {
+    const [baseline, other] = [scoreOf(sides.baseline), scoreOf(sides.other)];
+    return { task, baseline, other, lead: Math.sign(other - baseline) };
+  });
+  const all = new Set([...a.rows, ...b.rows].map(({ task }) => task));
+  return {
+    provisional: false,
+    left_out: [...all].filter((task) => !ours.has(task) || !theirs.has(task)),
+    conditions: compareConditions(pairs),
+    tasks,
+    gaps: [
+      {
+        label: 'Mean score',
+        gap: gapOf(
+          tasks.map(({ baseline, other }) => [100 * baseline, 100 * other]),
+          100,
+        ),
+      },
+    ],
+  };
+}
