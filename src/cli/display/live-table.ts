@@ -95,7 +95,10 @@ function taskLines(batch: LiveBatch, shown: readonly TaskState[], room: number, 
   const columnsWidth = (): number => sum(columns.map((column) => column.width + 1));
   while (columns.length > 0 && NAME_WIDTHS.least + 1 + PHASE_WIDTH + columnsWidth() > width) columns.pop();
   const longest = Math.max(NAME_WIDTHS.least, ...shown.map(({ name }) => stringWidth(name)));
-  const nameWidth = Math.max(1, Math.min(longest, NAME_WIDTHS.most, width - 1 - PHASE_WIDTH - columnsWidth()));
+  const nameWidth = Math.max(
+    Math.min(NAME_WIDTHS.least, width - 1),
+    Math.min(longest, NAME_WIDTHS.most, width - 1 - PHASE_WIDTH - columnsWidth()),
+  );
   const phaseWidth = Math.max(0, Math.min(PHASE_WIDTH, width - nameWidth - 1));
   const afterPhase = width - nameWidth - 1 - phaseWidth;
   const actionWidth = afterPhase - columnsWidth() - 2;
@@ -132,11 +135,13 @@ function withBar(detail: string): string {
 }
 
 function restLine({ states, details }: LiveBatch, hidden: number): string {
+  const queued = states.filter(({ phase, outcome, fault }) => !phase && !outcome && !fault).length;
   const waiting = states.filter(({ phase }) => phase === 'waiting');
-  const why = waiting.map(({ name }) => details.get(name)).find(Boolean);
+  const why = plainLine(waiting.map(({ name }) => details.get(name)).find(Boolean) ?? '');
   const parts = [
     hidden > 0 && `${hidden} more under way`,
-    waiting.length > 0 && `${waiting.length} waiting${why ? ` ${plainLine(why)}` : ''}`,
+    queued > 0 && `${queued} queued`,
+    waiting.length > 0 && `${waiting.length} waiting${why && (why.startsWith('for ') ? ' ' : ': ')}${why}`,
   ];
   return parts.filter(Boolean).join(', ');
 }

@@ -60,8 +60,9 @@ export class ProgressDisplay {
   };
 
   line(text: string): void {
-    this.live?.clear();
-    this.stream.write(`${inert(text).slice(0, 1000)}\n`);
+    const line = inert(text).slice(0, 1000);
+    if (this.live) this.live.print(line);
+    else this.stream.write(`${line}\n`);
     this.draw();
   }
 
@@ -130,16 +131,16 @@ export class ProgressDisplay {
     this.draw();
   }
 
-  private readonly redraw = (): void => {
-    this.live?.clear();
-    this.draw();
-  };
+  private readonly redraw = (): void => this.live?.resized(this.frame(this.live));
 
   private draw(): void {
-    if (!this.live || !this.timer) return;
+    if (this.timer) this.live?.draw(this.frame(this.live));
+  }
+
+  private frame({ size }: LiveRegion): string[] {
     const { details, actions } = this;
     const unlisted = Math.round((this.states.size / this.begun) * Math.max(0, this.batch.trials - this.begun));
-    const screen = { ...this.live.size, paint: paintFor(this.stream), at: now() };
-    this.live.draw(liveTable({ states: [...this.states.values()], unlisted, details, actions }, screen));
+    const screen = { ...size, paint: paintFor(this.stream), at: now() };
+    return liveTable({ states: [...this.states.values()], unlisted, details, actions }, screen);
   }
 }

@@ -16,6 +16,8 @@ export interface FoundRun {
 async function holdsRun(folder: string): Promise<boolean> {
   if ((await isBatchFolder(folder)) || (await readTrials(folder).catch(() => true))) return true;
   for (const name of MARKS) if (await exists(join(folder, name))) return true;
+  // The Python harness writes its summary only at the end.
+  for (const name of await readdir(folder)) if (await exists(join(folder, name, 'result.json'))) return true;
   return false;
 }
 
