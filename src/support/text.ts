@@ -1,10 +1,21 @@
 import { readFile } from 'node:fs/promises';
 import { codeOf, messageOf, UsageError } from './errors.js';
 
+/** The characters from 0x80 to 0x9f. */
+const WINDOWS_1252 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
+
 /** Reads a file that a person wrote, however their editor saved it: UTF-8, UTF-16 or Windows-1252, any line ends. */
 export async function readUserText(path: string): Promise<string> {
+  return decodeUserText(await readUserBytes(path));
+}
+
+export function decodeUserText(bytes: Buffer): string {
+  return decode(bytes).replace(/\r\n?/g, '\n');
+}
+
+export async function readUserBytes(path: string): Promise<Buffer> {
   try {
-    return decode(await readFile(path)).replace(/\r\n?/g, '\n');
+    return await readFile(path);
   } catch (error) {
     if (codeOf(error) === 'ENOENT') throw new UsageError(`${path} does not exist.`);
     if (codeOf(error) === 'EISDIR') throw new UsageError(`${path} is a folder, and a file was expected.`);
@@ -22,7 +33,7 @@ function decode(bytes: Buffer): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    // Node 20 decodes windows-1252 as Latin-1, which loses the dashes that ranges are written with.
-    return bytes.toString('latin1').replaceAll('\x96', '–').replaceAll('\x97', '—');
+    // Node 20 decodes windows-1252 as Latin-1, which loses its dashes, quotes and euro sign.
+    return bytes.toString('latin1').replace(/[\x80-\x9f]/g, (code) => WINDOWS_1252[code.charCodeAt(0) - 0x80] ?? code);
   }
 }

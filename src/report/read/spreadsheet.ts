@@ -1,8 +1,6 @@
-import { CsvError, parse } from 'csv-parse/sync';
+import { DELIMITERS, parseRows, refuseExtraCells } from '../../support/delimited.js';
 import { UsageError } from '../../support/errors.js';
 import { readUserText } from '../../support/text.js';
-
-const DELIMITERS = [',', ';', '\t', '|'];
 
 export interface SheetRow {
   line: number;
@@ -24,34 +22,12 @@ export async function readSheet(path: string, required: readonly string[]): Prom
   const repeated = columns.find((name, at) => required.includes(name) && columns.indexOf(name) < at);
   if (repeated) throw new UsageError(`${path} has two columns named ${repeated}.`, 'Keep one.');
 
-  const rows: SheetRow[] = [];
-  const take = (record: string[], line: number): null => {
-    const cells = record.map((cell) => cell.replace(/[\u200b\ufeff]/g, '').trim());
-    const isHeader = required.every((name) => columnName(cells[columns.indexOf(name)] ?? '') === name);
-    if (isHeader || !cells.some(Boolean)) return null;
-    if (cells.slice(columns.length).some(Boolean)) {
-      throw new UsageError(
-        `${path}, line ${line}: there are more cells than the header has.`,
-        `Put quotes around a cell that holds "${delimiter}".`,
-      );
-    }
-    rows.push({ line, cells: new Map(columns.map((name, at) => [name, cells[at] ?? ''])) });
-    return null;
-  };
-  try {
-    // Blank lines stand in for those above the header, so that line numbers hold.
-    parse(lines.fill('', 0, index).join('\n'), {
-      delimiter,
-      ltrim: delimiter !== '\t',
-      relax_quotes: true,
-      relax_column_count: true,
-      on_record: (record, context) => take(record, context.lines),
-    });
-  } catch (error) {
-    if (error instanceof CsvError) throw new UsageError(`${path} is not valid CSV: ${error.message}.`);
-    throw error;
-  }
-  return rows;
+  return parseRows(path, lines, delimiter, index).flatMap((row) => {
+    const { line, cells } = row;
+    if (required.every((name) => columnName(cells[columns.indexOf(name)] ?? '') === name)) return [];
+    refuseExtraCells(path, row, columns.length, delimiter);
+    return [{ line, cells: new Map(columns.map((name, at) => [name, cells[at] ?? ''])) }];
+  });
 }
 
 function findHeader(

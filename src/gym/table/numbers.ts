@@ -1,0 +1,45 @@
+export type DecimalMark = 'point' | 'comma';
+
+const MISSING = /^(|n\/?a|n\.a\.|#n\/a|#nv|<na>|nan|null|none|missing|[-–—?.]|--|#(div\/0|value|ref|num)!)$/i;
+const GROUPED = /^[+-]?[1-9]\d{0,2}(?:[\s'’]\d{3})+(?![\d\s'’])/;
+const FORMS = {
+  point: /^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i,
+  comma: /^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?|,\d+)(?:e[+-]?\d+)?$/i,
+};
+const SYMBOL = /^[$€£]\s?|\s?[%$€£]$/;
+
+/** How a missing value is written in a column of numbers. */
+export const isMissing = (cell: string): boolean => MISSING.test(cell);
+
+/** The per cent or currency sign that a number carries. */
+export const symbolOf = (cell: string): string => SYMBOL.exec(cell.replace(/^[-−]/, ''))?.[0].trim() ?? '';
+
+/** The cell as Python writes a number, if it is one with this decimal mark. Whole numbers keep their digits. */
+export function readNumber(cell: string, mark: DecimalMark): string | undefined {
+  const signed = cell.replace(/[−–]/g, '-');
+  const sign = signed.startsWith('-') ? '-' : '';
+  const text = (sign + signed.slice(sign.length).replace(SYMBOL, '')).replace(GROUPED, (all) => all.replace(/[\s'’]/g, ''));
+  if (!FORMS[mark].test(text)) return undefined;
+  const plain = mark === 'point' ? text.replaceAll(',', '') : text.replaceAll('.', '').replace(',', '.');
+  if (/^-?\d+$/.test(plain)) return plain;
+  return Number.isFinite(Number(plain)) ? String(Number(plain)) : undefined;
+}
+
+export const isNumber = (cell: string): boolean => (readNumber(cell, 'point') ?? readNumber(cell, 'comma')) !== undefined;
+
+/** Whether it means one thing with a decimal point and another with a decimal comma, as 1,234 does. */
+export const isAmbiguous = (cell: string): boolean => /[.,]\d{3}/.test(cell) && marksOf(cell).length === 2;
+
+function marksOf(cell: string): DecimalMark[] {
+  return (['point', 'comma'] as const).filter((mark) => readNumber(cell, mark) !== undefined);
+}
+
+/** The marks of the cells that can be read in only one way. */
+export function marksShown(cells: Iterable<string>): Set<DecimalMark> {
+  const shown = new Set<DecimalMark>();
+  for (const cell of cells) {
+    const [mark, other] = /[.,]/.test(cell) ? marksOf(cell) : [];
+    if (mark && !other) shown.add(mark);
+  }
+  return shown;
+}

@@ -1,0 +1,53 @@
+import { constants, copyFile, link, lstat, mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { unlessMissing } from '../support/files.js';
+import { walk } from '../support/walk.js';
+
+export const LIGHT_IMAGE = 'naturebench-slim:v1';
+
+export const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+export async function writeFiles(folder: string, files: Readonly<Record<string, string | Uint8Array>>): Promise<void> {
+  for (const [name, content] of Object.entries(files)) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    // The old file may be a hard link that another tree shares.
+    await rm(join(folder, name), { force: true });
+    await writeFile(join(folder, name), content);
+  }
+}
+
+/**
+ * Lays the folders and regular files of `from` over `to`, as hard links where it can. `from` may be the work of a
+ * sandbox that has ended: no link is followed and no special file opened. Gives the paths of those, which stay behind.
+ */
+export async function layTree(from: string, to: string, place = share): Promise<string[]> {
+  await mkdir(to, { recursive: true });
+  const root = await unlessMissing(lstat(from));
+  if (!root?.isDirectory()) return root ? ['.'] : [];
+  const refused: string[] = [];
+  for await (const { path, entry } of walk(from)) {
+    const target = join(to, path);
+    const there = await unlessMissing(lstat(target));
+    if (!entry.isDirectory() && !entry.isFile()) refused.push(path);
+    else if (!(entry.isDirectory() && there?.isDirectory())) {
+      if (there) await rm(target, { recursive: true });
+      await (entry.isFile() ? place(join(from, path), target) : mkdir(target));
+    }
+  }
+  return refused;
+}
+
+/** For a tree that a sandbox or a person may change. */
+export const copy = (from: string, to: string): Promise<void> => copyFile(from, to, constants.COPYFILE_FICLONE);
+
+const share = (from: string, to: string): Promise<void> => link(from, to).catch(() => copy(from, to));
+
+/** The regular files below a folder, with their sizes. */
+export async function filesIn(folder: string): Promise<Map<string, number>> {
+  const files = new Map<string, number>();
+  if (!(await unlessMissing(lstat(folder)))?.isDirectory()) return files;
+  for await (const { path, entry } of walk(folder)) {
+    if (entry.isFile()) files.set(path, (await lstat(join(folder, path))).size);
+  }
+  return files;
+}
