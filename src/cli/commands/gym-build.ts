@@ -1,0 +1,1 @@
+export async function gymBuild(a:string[],b:unknown,c:unknown){return 0}

@@ -1,0 +1,96 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { readUserText } from '../../../support/text.js';
+import { filesIn } from '../../trees.js';
+import { type Answers, answersOf } from '../answers.js';
+import type { Bench, JobEnd } from '../bench.js';
+import { Document } from '../document.js';
+import type { Ledger, Say } from '../ledger.js';
+import { parseNpy } from '../npy.js';
+import { outputSpecOf } from '../output-spec.js';
+import { checkRunScript } from '../static/structure.js';
+import { README, type Subject } from '../subject.js';
+import { isTable, parseSheet } from '../tables.js';
+import { baselinePlan, perfectOutput } from './stock.js';
+
+export const OWN_BASELINE = 'verification/run.py';
+export const OWN_PERFECT = 'verification/perfect.py';
+
+/** Scripts for a package whose format the stock baseline cannot write. */
+export interface Scripts {
+  baseline?: string;
+  perfect?: string;
+}
+export type WriteScripts = (subject: Subject) => Promise<Scripts | undefined>;
+
+export interface Outputs {
+  answers: Map<string, Answers | undefined>;
+  baseline: string;
+  /** Undefined where the answers cannot be turned into an output. */
+  perfect?: JobEnd;
+}
+
+/** Makes the checks C4.1 to C4.3. Undefined when there is no baseline output to go on with. */
+export async function makeOutputs(subject: Subject, bench: Bench, ledger: Ledger, write?: WriteScripts): Promise<Outputs | undefined> {
+  const answers = new Map<string, Answers | undefined>();
+  const plans: (object | undefined)[] = [];
+  for (const instance of subject.instances) {
+    const own = await answersOf(subject, instance);
+    answers.set(instance, own);
+    plans.push(own && (await baselinePlan(subject, instance, own)));
+  }
+  const isStock = plans.every(Boolean);
+  const read = async (file: string) => (subject.files.has(file) ? readUserText(join(subject.folder, file)) : undefined);
+  const [ownBaseline, ownPerfect] = [await read(OWN_BASELINE), await read(OWN_PERFECT)];
+  const written = ownBaseline || isStock ? undefined : await write?.(subject);
+  const script = ownBaseline ?? written?.baseline;
+  const canBeHad = ledger.open('C4.1');
+  if (!script && !isStock) {
+    ledger.stopped = `the output has no stock format: add ${OWN_BASELINE}, or configure a model`;
+    canBeHad.skip(ledger.stopped);
+    return undefined;
+  }
+
+  if (ownBaseline) checkRunScript(new Document(OWN_BASELINE, ownBaseline), subject.instances, ledger.open('C4.7'));
+  const origin = ownBaseline ? OWN_BASELINE : README;
+  const baseline = await bench.run(script ? { name: 'script', files: { 'run.py': script } } : { name: 'stock', files: { 'plan.json': JSON.stringify(plans) } });
+  const runs = ledger.open('C4.2');
+  if (baseline.failure) {
+    const remedy = ownBaseline ? 'Correct it. It sees only problem/.' : `Make the data what the README says, or add ${OWN_BASELINE}.`;
+    runs.fail(origin, `The baseline failed with ${baseline.failure}`, remedy);
+    return undefined;
+  }
+  await checkForm(subject, answers, baseline.output, origin, ledger.open('C4.3'));
+
+  const perfectScript = ownPerfect ?? written?.perfect;
+  const files = [...answers].map(([instance, own]) => [`${instance}/${own?.output}`, own && perfectOutput(own)]);
+  const perfect = perfectScript
+    ? await bench.run({ name: 'script', files: { 'run.py': perfectScript }, privileged: true })
+    : isStock
+      ? { output: await bench.folderWith(Object.fromEntries(files)) }
+      : undefined;
+  return { answers, baseline: baseline.output, perfect };
+}
+
+async function checkForm(subject: Subject, answers: Outputs['answers'], output: string, origin: string, say: Say): Promise<void> {
+  const { files, header } = outputSpecOf(subject);
+  const written = await filesIn(output);
+  const refuse = (what: string): void => say.fail(origin, `The baseline's ${what}.`, 'Make the data, the README and the answers agree.');
+  for (const [instance, own] of answers) {
+    const name = own?.output ?? files.find((each) => !/[<{]/.test(each));
+    const file = `${instance}/${name ?? ''}`;
+    if (![...written].some(([path, size]) => size > 0 && (name ? path === file : path.startsWith(file)))) {
+      refuse(`${file} is missing or empty`);
+    } else if (isTable(file)) {
+      const sheet = parseSheet(file, await readFile(join(output, file)));
+      const absent = header?.find((column) => !sheet?.columns.has(column));
+      if (absent) refuse(`${file} has no column ${absent}`);
+      if (own?.kind === 'table' && sheet?.lines.length !== own.sheet.lines.length) {
+        refuse(`${file} has ${sheet?.lines.length ?? 0} rows, and ${own.file} has ${own.sheet.lines.length}`);
+      }
+    } else if (own?.kind === 'npy') {
+      const rows = parseNpy(await readFile(join(output, file)))?.shape[0];
+      if (rows !== own.array.shape[0]) refuse(`${file} has ${rows ?? 'no'} rows, and ${own.file} has ${own.array.shape[0]}`);
+    }
+  }
+}
