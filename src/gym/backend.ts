@@ -5,7 +5,12 @@ import type { Env } from '../support/env.js';
 import { UsageError } from '../support/errors.js';
 
 /** The back end that was asked for, or the best there is. `images` says why real images are needed, if they are. */
-export async function workingBackend(settings: Settings, env: Env, tell: (notice: string) => void, images?: string): Promise<Backend> {
+export async function workingBackend(
+  settings: Settings,
+  env: Env,
+  tell: (notice: string) => void,
+  images?: string,
+): Promise<Backend> {
   const choice = settings.sandbox ? { name: settings.sandbox } : await defaultBackend(env, images !== undefined);
   const backend = await openBackend(choice.name, env);
   const problems = await backend.check({ gpus: false, limits: {}, images, imageNames: [] });

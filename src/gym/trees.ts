@@ -16,37 +16,40 @@ export async function writeFiles(folder: string, files: Readonly<Record<string, 
   }
 }
 
-/**
- * Lays the folders and regular files of `from` over `to`, as hard links where it can. `from` may be the work of a
- * sandbox that has ended: no link is followed and no special file opened. Gives the paths of those, which stay behind.
- */
-export async function layTree(from: string, to: string, place = share): Promise<string[]> {
+/** The entries below a folder, which may be the work of a sandbox that has ended. None if it is a link itself. */
+async function* entriesIn(folder: string): ReturnType<typeof walk> {
+  if ((await unlessMissing(lstat(folder)))?.isDirectory()) yield* walk(folder);
+}
+
+/** Lays the folders and regular files of `from` over `to`, as hard links where it can. The rest stays behind. */
+export async function layTree(from: string, to: string, place = share): Promise<void> {
   await mkdir(to, { recursive: true });
-  const root = await unlessMissing(lstat(from));
-  if (!root?.isDirectory()) return root ? ['.'] : [];
-  const refused: string[] = [];
-  for await (const { path, entry } of walk(from)) {
+  for await (const { path, entry } of entriesIn(from)) {
+    if (!entry.isDirectory() && !entry.isFile()) continue;
     const target = join(to, path);
     const there = await unlessMissing(lstat(target));
-    if (!entry.isDirectory() && !entry.isFile()) refused.push(path);
-    else if (!(entry.isDirectory() && there?.isDirectory())) {
-      if (there) await rm(target, { recursive: true });
-      await (entry.isFile() ? place(join(from, path), target) : mkdir(target));
-    }
+    if (entry.isDirectory() && there?.isDirectory()) continue;
+    if (there) await rm(target, { recursive: true });
+    await (entry.isFile() ? place(join(from, path), target) : mkdir(target));
   }
-  return refused;
+}
+
+/** The links and special files below a folder. */
+export async function strayEntries(folder: string): Promise<string[]> {
+  const strays: string[] = [];
+  for await (const { path, entry } of entriesIn(folder)) if (!entry.isDirectory() && !entry.isFile()) strays.push(path);
+  return strays;
 }
 
 /** For a tree that a sandbox or a person may change. */
 export const copy = (from: string, to: string): Promise<void> => copyFile(from, to, constants.COPYFILE_FICLONE);
 
-const share = (from: string, to: string): Promise<void> => link(from, to).catch(() => copy(from, to));
+export const share = (from: string, to: string): Promise<void> => link(from, to).catch(() => copy(from, to));
 
 /** The regular files below a folder, with their sizes. */
 export async function filesIn(folder: string): Promise<Map<string, number>> {
   const files = new Map<string, number>();
-  if (!(await unlessMissing(lstat(folder)))?.isDirectory()) return files;
-  for await (const { path, entry } of walk(folder)) {
+  for await (const { path, entry } of entriesIn(folder)) {
     if (entry.isFile()) files.set(path, (await lstat(join(folder, path))).size);
   }
   return files;

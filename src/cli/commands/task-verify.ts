@@ -37,14 +37,22 @@ export async function taskVerify(packages: string[], flags: Flags, host: Host): 
   try {
     for (const folder of folders) {
       try {
-        const verification = await verifyPackage(folder, { ...host, settings, backend, signal, onProgress }, { image: image === true, reviewer });
-        if (!reviewer) verification.ledger.noModel = skipModel ? '--skip-model was given' : 'no model is configured: set JUDGE_API_KEY';
+        const verification = await verifyPackage(
+          folder,
+          { ...host, settings, backend, signal, onProgress },
+          { image: image === true, reviewer },
+        );
+        if (!reviewer)
+          verification.ledger.noModel = skipModel
+            ? '--skip-model was given'
+            : 'no model is configured: set JUDGE_API_KEY';
         const report = reportOf(verification);
         reports.push(report);
         if (!json) print(`${reports.length > 1 ? '\n' : ''}${describeVerification(report)}`);
       } catch (error) {
         if (signal.aborted) return EXIT.interrupted;
-        if (!(error instanceof Fault || error instanceof UsageError || (error instanceof Error && 'syscall' in error))) throw error;
+        if (!(error instanceof Fault || error instanceof UsageError || (error instanceof Error && 'syscall' in error)))
+          throw error;
         reports.push({ package: folder, status: 'incomplete', error: error.message });
         say(`${folder} could not be verified: ${error.message}`);
       }
@@ -59,13 +67,20 @@ export async function taskVerify(packages: string[], flags: Flags, host: Host): 
 async function foldersOf(settings: Settings, host: Host): Promise<string[]> {
   const { tasks } = await selectionOf(settings, { ...host, offline: true }).catch((error) => {
     if (!(error instanceof UsageError)) throw error;
-    throw new UsageError(error.problems.map((problem) => ({ ...problem, message: problem.message.replace(/^--tasks: /, '') })));
+    throw new UsageError(
+      error.problems.map((problem) => ({ ...problem, message: problem.message.replace(/^--tasks: /, '') })),
+    );
   });
   const folders: string[] = [];
   for (const task of tasks) {
-    if (task.suite) throw new UsageError(`${task.name} is made by a suite, and is no package.`, 'Name package folders.');
+    if (task.suite)
+      throw new UsageError(`${task.name} is made by a suite, and is no package.`, 'Name package folders.');
     const found = await locatePackage(task, settings, datasetOf(settings, host.env));
-    if (!found) throw new UsageError(`${task.name} has not been downloaded.`, `Run: naturebench run --download-only --tasks ${task.name}`);
+    if (!found)
+      throw new UsageError(
+        `${task.name} has not been downloaded.`,
+        `Run: naturebench run --download-only --tasks ${task.name}`,
+      );
     folders.push(found.dir);
   }
   return folders;

@@ -32,9 +32,15 @@ export function describeVerification(report: VerifyReport): string {
       lines.push(`  ${inert(`${instance} ${metric}`)}: baseline ${figure(score)}${truth}`);
     }
   }
-  const counts = COUNTED.map(([status, words]) => [report.checks.filter((check) => check.status === status).length, words]);
+  const counts = COUNTED.map(([status, words]) => [
+    report.checks.filter((check) => check.status === status).length,
+    words,
+  ]);
   const summary = counts.filter(([count]) => count).map((pair) => pair.join(' '));
-  return [...lines, `  ${report.status.toUpperCase()}. Of ${report.checks.length} checks, ${summary.join(', ')}.`].join('\n');
+  return [...lines, `  ${report.status.toUpperCase()}. Of ${report.checks.length} checks, ${summary.join(', ')}.`].join(
+    '\n',
+  );
 }
 
-const figure = (score: number | null | undefined): string => (typeof score === 'number' ? `${Number(score.toPrecision(4))}` : 'none');
+const figure = (score: number | null | undefined): string =>
+  typeof score === 'number' ? `${Number(score.toPrecision(4))}` : 'none';

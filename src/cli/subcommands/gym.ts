@@ -58,12 +58,22 @@ export function declareGym({ program, host, path, finish }: Declaration): void {
   addFlags(task.command('init').description('make a package from a table, or a skeleton'), INIT_FLAGS)
     .addHelpText('after', INIT_NOTES)
     .action(async (flags) => finish(await (await import('../commands/task-init.js')).taskInit(flags, path)));
-  addFlags(task.command('verify <packages...>').description('check that packages are sound and leak nothing'), VERIFY_FLAGS)
+  addFlags(
+    task.command('verify <packages...>').description('check that packages are sound and leak nothing'),
+    VERIFY_FLAGS,
+  )
     .addHelpText('after', VERIFY_NOTES)
-    .action(async (packages, flags) => finish(await (await import('../commands/task-verify.js')).taskVerify(packages, flags, host)));
+    .action(async (packages, flags) =>
+      finish(await (await import('../commands/task-verify.js')).taskVerify(packages, flags, host)),
+    );
 
   const gym = program.command('gym').description('make task packages from papers');
-  addFlags(gym.command('build <papers...>').description('take papers through filter, data, build and checks'), BUILD_FLAGS)
+  addFlags(
+    gym.command('build <papers...>').description('take papers through filter, data, build and checks'),
+    BUILD_FLAGS,
+  )
     .addHelpText('after', BUILD_NOTES)
-    .action(async (papers, flags) => finish(await (await import('../commands/gym-build.js')).gymBuild(papers.map(path), flags, host)));
+    .action(async (papers, flags) =>
+      finish(await (await import('../commands/gym-build.js')).gymBuild(papers.map(path), flags, host)),
+    );
 }

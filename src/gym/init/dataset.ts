@@ -24,28 +24,40 @@ export function datasetOf(table: Table, options: InitOptions, tell: Tell): Datas
   const target = columnNamed(table, options.target, '--target');
   const group = options.group ? columnNamed(table, options.group, '--group') : undefined;
   const dropped = options.drop
-    .flatMap((typed) => (table.columns.some(({ name }) => name === typed) ? [typed] : typed.split(',').map((part) => part.trim())))
+    .flatMap((typed) =>
+      table.columns.some(({ name }) => name === typed) ? [typed] : typed.split(',').map((part) => part.trim()),
+    )
     .map((typed) => columnNamed(table, typed, '--drop'));
   if (group === target || dropped.includes(target)) {
-    throw new UsageError(`${target.name} is the target.`, `Name another column in ${group === target ? '--group' : '--drop'}.`);
+    throw new UsageError(
+      `${target.name} is the target.`,
+      `Name another column in ${group === target ? '--group' : '--drop'}.`,
+    );
   }
-  if (target.name === 'id') throw new UsageError('The target cannot be named id, as the row ids are.', 'Rename the column.');
+  if (target.name === 'id')
+    throw new UsageError('The target cannot be named id, as the row ids are.', 'Rename the column.');
   const isRegression = options.metric.predict === 'number';
   if (isRegression && !target.numeric) throw notNumeric(table, target, options);
 
   const known = target.cells.map((cell) => !NO_LABEL.test(cell));
   const unknown = table.lines.filter((_line, at) => !known[at]).map(String);
-  if (unknown.length > 0) tell(`Left out ${counted(unknown.length, 'row')} with no ${target.name}: line ${someOf(unknown)}.`);
+  if (unknown.length > 0)
+    tell(`Left out ${counted(unknown.length, 'row')} with no ${target.name}: line ${someOf(unknown)}.`);
   const keep = (column: Column): Column => ({ ...column, cells: column.cells.filter((_cell, at) => known[at]) });
   const lines = table.lines.filter((_line, at) => known[at]);
   const answers = keep(target);
   if (lines.length < MIN_ROWS) {
-    throw new UsageError(`${table.origin} has ${counted(lines.length, 'row')} with a ${target.name}.`, `A task needs ${MIN_ROWS} or more.`);
+    throw new UsageError(
+      `${table.origin} has ${counted(lines.length, 'row')} with a ${target.name}.`,
+      `A task needs ${MIN_ROWS} or more.`,
+    );
   }
-  if (new Set(answers.cells).size < 2) throw new UsageError(`${target.name} is the same in every row, so there is nothing to predict.`);
+  if (new Set(answers.cells).size < 2)
+    throw new UsageError(`${target.name} is the same in every row, so there is nothing to predict.`);
   const groups = group && keep(group);
   const at = (column: Column, cell: string): string => `${table.origin}, line ${lines[column.cells.indexOf(cell)]}`;
-  if (groups?.cells.includes('')) throw new UsageError(`${at(groups, '')}: ${groups.name} is empty.`, 'Give every row a group.');
+  if (groups?.cells.includes(''))
+    throw new UsageError(`${at(groups, '')}: ${groups.name} is empty.`, 'Give every row a group.');
   if (options.metric.key === 'mape' && answers.cells.includes('0')) {
     throw new UsageError(`${at(answers, '0')}: ${target.name} is 0, for which MAPE has no value.`, 'Use --metric mae.');
   }
@@ -58,10 +70,15 @@ export function datasetOf(table: Table, options: InitOptions, tell: Tell): Datas
 }
 
 function notNumeric(table: Table, target: Column, { metric }: InitOptions): UsageError {
-  const at = Math.max(0, target.cells.findIndex((cell) => !isNumber(cell) && !isMissing(cell)));
+  const at = Math.max(
+    0,
+    target.cells.findIndex((cell) => !isNumber(cell) && !isMissing(cell)),
+  );
   return new UsageError(
     `${table.origin}, line ${table.lines[at] ?? 1}: ${target.name} is "${target.cells[at] ?? ''}", and ${metric.name} needs a number.`,
-    target.cells.some(isNumber) ? 'Correct the cell, or empty it to leave the row out.' : 'For classes, use a metric such as accuracy.',
+    target.cells.some(isNumber)
+      ? 'Correct the cell, or empty it to leave the row out.'
+      : 'For classes, use a metric such as accuracy.',
   );
 }
 
@@ -69,7 +86,9 @@ function notNumeric(table: Table, target: Column, { metric }: InitOptions): Usag
 function asFeature(column: Column, order: number, target: Column, lines: number[], tell: Tell): Column | undefined {
   const { name, cells } = column;
   if (IDENTIFIER.test(name.replace(/([a-z])(ID|Id)$/, '$1 id')) && new Set(cells).size === cells.length) {
-    tell(`Dropped ${name || 'the column with no name'}: it names each row, and the order of rows can betray the target.`);
+    tell(
+      `Dropped ${name || 'the column with no name'}: it names each row, and the order of rows can betray the target.`,
+    );
     return undefined;
   }
   if (isRenaming(cells, target.cells) || isRescaling(column, target)) {
@@ -78,7 +97,9 @@ function asFeature(column: Column, order: number, target: Column, lines: number[
   }
   const odd = column.numeric ? [] : cells.filter((cell) => !isNumber(cell) && !isMissing(cell));
   if (odd[0] && odd.length * 4 < cells.filter(isNumber).length) {
-    tell(`${name} is kept as text, since line ${lines[cells.indexOf(odd[0])]} has "${odd[0].slice(0, 40)}" among its numbers.`);
+    tell(
+      `${name} is kept as text, since line ${lines[cells.indexOf(odd[0])]} has "${odd[0].slice(0, 40)}" among its numbers.`,
+    );
   }
   if (name && name !== 'id') return column;
   const renamed = name ? 'source_id' : `column_${order + 1}`;
@@ -106,7 +127,9 @@ function labelsOf(target: Column, { metric }: InitOptions, tell: Tell): string[]
       target.numeric ? 'For a quantity, use a metric such as rmse.' : 'Check --target.',
     );
   }
-  const alike = labels.filter((label) => labels.some((other) => other !== label && other.toLowerCase() === label.toLowerCase()));
+  const alike = labels.filter((label) =>
+    labels.some((other) => other !== label && other.toLowerCase() === label.toLowerCase()),
+  );
   if (alike.length > 0) tell(`These count as different classes, though only their case differs: ${someOf(alike, 6)}.`);
   const single = labels.filter((label) => counts.get(label) === 1);
   if (single.length > 0) tell(`These classes have one row, which may be a slip: ${someOf(single)}.`);
@@ -123,5 +146,8 @@ function positiveOf(labels: readonly string[], { metric, positive }: InitOptions
   }
   if (positive || labels.length > 2) return positive;
   if (/^(0 1|-1 1|false true|no yes|negative positive)$/i.test(labels.join(' '))) return labels[1];
-  throw new UsageError(`${metric.name} is the score of one class, which could be ${labels.join(' or ')}.`, 'Name it with --positive.');
+  throw new UsageError(
+    `${metric.name} is the score of one class, which could be ${labels.join(' or ')}.`,
+    'Name it with --positive.',
+  );
 }

@@ -29,7 +29,11 @@ export function readmeOf(outline: Outline): string {
   const { title, instance, metric, target, features, positive, isSkeleton } = outline;
   const columns = outputColumns(outline);
   const header = ['id', ...columns.map(([name]) => name)];
-  const scope = positive ? `, for the class ${code(positive)}` : metric.ofPositive ? ', as a mean over the classes' : '';
+  const scope = positive
+    ? `, for the class ${code(positive)}`
+    : metric.ofPositive
+      ? ', as a mean over the classes'
+      : '';
   const problem = isSkeleton
     ? 'TODO: say what is measured and why predicting it matters. Name no paper and no method.'
     : `Each row of a table is one observation. The question is how well its ${code(target.name)} can be told from the other columns.`;

@@ -34,7 +34,12 @@ export async function initTask(options: InitOptions, tell: Tell): Promise<Outlin
   };
   await writeWhole(out, {
     ...tablesOf(data, split),
-    [`problem/data/${INSTANCE}/target.json`]: json({ version: 1, column: data.target.name, predict: options.metric.predict, labels: data.labels }),
+    [`problem/data/${INSTANCE}/target.json`]: json({
+      version: 1,
+      column: data.target.name,
+      predict: options.metric.predict,
+      labels: data.labels,
+    }),
     'problem/README.md': readmeOf(outline),
     'problem/data_description.md': descriptionOf(outline),
     'evaluation/evaluator.py': await evaluatorOf(outline),
@@ -58,7 +63,10 @@ function blankDataset({ target, metric }: InitOptions): Dataset {
 function tablesOf({ features, target }: Dataset, split: Split): Record<string, string> {
   const table = (side: keyof Split, columns: Dataset['features']): string => {
     const digits = String(split[side].length).length;
-    const rows = split[side].map((row, at) => [`${side}_${String(at + 1).padStart(digits, '0')}`, ...columns.map(({ cells }) => cells[row])]);
+    const rows = split[side].map((row, at) => [
+      `${side}_${String(at + 1).padStart(digits, '0')}`,
+      ...columns.map(({ cells }) => cells[row]),
+    ]);
     return stringify([['id', ...columns.map(({ name }) => name)], ...rows]);
   };
   return {
@@ -78,8 +86,9 @@ async function evaluatorOf({ instance, metric, target, labels, positive }: Outli
     LABELS: python(labels),
     POSITIVE: positive === undefined ? 'None' : python(positive),
   };
-  return (await template('evaluator.py')).replace(/^(([A-Z_]+)(?::[^=\n]+)? = ).*/gm, (line, start: string, name: string) =>
-    values[name] ? start + values[name] : line,
+  return (await template('evaluator.py')).replace(
+    /^(([A-Z_]+)(?::[^=\n]+)? = ).*/gm,
+    (line, start: string, name: string) => (values[name] ? start + values[name] : line),
   );
 }
 
@@ -108,7 +117,9 @@ function metadataOf({ title, instance, metric, labels, isSkeleton }: Outline, op
             name: metric.name,
             is_primary: true,
             metric_direction: directionOf(metric),
-            source_description: isSkeleton ? 'TODO: say where the value was reported' : `Given by the task's author. ${made}`,
+            source_description: isSkeleton
+              ? 'TODO: say where the value was reported'
+              : `Given by the task's author. ${made}`,
             unit: null,
             sota_score: [{ value: options.sota ?? null, method: "The task author's reference" }],
             baseline_score: null,
@@ -130,7 +141,9 @@ async function writeWhole(out: string, files: Record<string, string>): Promise<v
     if (!fills) await rename(partial, out);
     else for (const name of await readdir(partial)) await rename(join(partial, name), join(out, name));
   } catch (error) {
-    throw codeOf(error) ? new UsageError(`${out} cannot be written: ${messageOf(error)}.`, 'Choose another --out.') : error;
+    throw codeOf(error)
+      ? new UsageError(`${out} cannot be written: ${messageOf(error)}.`, 'Choose another --out.')
+      : error;
   } finally {
     await rm(partial, { recursive: true, force: true }).catch(() => undefined);
   }

@@ -28,11 +28,17 @@ type Parsed = z.output<z.ZodObject<typeof FIELDS>>;
 export type InitOptions = Omit<Parsed, 'metric' | 'target'> & { metric: Metric; target: string };
 
 export function parseInitOptions(flags: Readonly<Record<string, unknown>>): InitOptions {
-  const entries = Object.entries(FIELDS).map(([name, schema]) => [name, parseWith<unknown>(schema, flags[name], flagName(name))]);
+  const entries = Object.entries(FIELDS).map(([name, schema]) => [
+    name,
+    parseWith<unknown>(schema, flags[name], flagName(name)),
+  ]);
   const given = Object.fromEntries(entries) as Parsed;
   const lacking = (['target', 'metric', 'sota'] as const).filter((name) => given.from && !given[name]).map(flagName);
   if (lacking.length > 0) {
-    throw new UsageError(`--from needs ${lacking.join(' and ')}.`, 'For example: --target yield --metric rmse --sota 0.48');
+    throw new UsageError(
+      `--from needs ${lacking.join(' and ')}.`,
+      'For example: --target yield --metric rmse --sota 0.48',
+    );
   }
   const idle = OF_A_TABLE.find((name) => !given.from && flags[name] !== undefined);
   if (idle) throw new UsageError(`${flagName(idle)} needs a table.`, 'Name one with --from.');
@@ -40,7 +46,10 @@ export function parseInitOptions(flags: Readonly<Record<string, unknown>>): Init
   const metric = metricNamed(given.metric ?? 'rmse');
   if (!metric) {
     const keys = METRICS.map(({ key }) => key);
-    throw new UsageError(`--metric: ${given.metric} is unknown.`, didYouMean(given.metric ?? '', keys) ?? `There are ${keys.join(', ')}.`);
+    throw new UsageError(
+      `--metric: ${given.metric} is unknown.`,
+      didYouMean(given.metric ?? '', keys) ?? `There are ${keys.join(', ')}.`,
+    );
   }
   if (given.sota) checkSota(given.sota, metric);
   return { ...given, metric, target: given.target ?? 'target' };
@@ -52,10 +61,14 @@ function checkSota(sota: string, metric: Metric): void {
     throw new UsageError(`--sota: ${sota} ${why}.`, remedy);
   };
   if (value === null || doubtful) {
-    refuse(value === null ? 'is not a number' : `would be read as ${value}`, 'Write it as 0.85 or 1234.5, with a decimal point.');
+    refuse(
+      value === null ? 'is not a number' : `would be read as ${value}`,
+      'Write it as 0.85 or 1234.5, with a decimal point.',
+    );
   } else if (value === 0) refuse('cannot be a reference', 'Scores are divided by it, so give a value other than 0.');
   else if (sota.includes('%') || value < metric.range[0] || value > metric.range[1]) {
-    const remedy = value > 0 && value <= 100 ? `For ${value}%, give ${Number((value / 100).toPrecision(12))}.` : 'Check the value.';
+    const remedy =
+      value > 0 && value <= 100 ? `For ${value}%, give ${Number((value / 100).toPrecision(12))}.` : 'Check the value.';
     refuse(`is not on the scale of ${metric.name}`, remedy);
   }
 }

@@ -52,7 +52,8 @@ function unitsOf({ features, group, target }: Dataset, tell: Tell): Unit[] {
   const keys = target.cells.map((_cell, row) => features.map(({ cells }) => cells[row]).join('\0'));
   const expected = (chanceOfTwins(features.map(({ cells }) => cells)) * keys.length ** 2) / 2;
   const repeats = isBeyondChance(equalPairs(keys), expected);
-  if (repeats) tell(`${counted(keys.length - new Set(keys).size, 'row')} repeat the features of another. Equal rows stay on one side.`);
+  if (repeats)
+    tell(`Repeated features: ${counted(keys.length - new Set(keys).size, 'row')}. Equal rows stay on one side.`);
 
   const leader = [...keys.keys()];
   const find = (row: number): number => {
@@ -94,9 +95,14 @@ function gather<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
 function judge(split: Split, data: Dataset, options: InitOptions, tell: Tell): void {
   const [train, test] = [split.train, split.test].map((rows) => new Set(rows.map((row) => data.target.cells[row])));
   const remedy = `Try another --seed, a larger --test-share${data.group ? ' or a finer --group' : ''}.`;
-  if ((test?.size ?? 0) < 2) throw new UsageError(`The test rows would not have two different values of ${data.target.name}.`, remedy);
-  if (data.positive && !test?.has(data.positive)) throw new UsageError(`No test row would be of the class ${data.positive}.`, remedy);
-  for (const [side, present] of [['training', train], ['test', test]] as const) {
+  if ((test?.size ?? 0) < 2)
+    throw new UsageError(`The test rows would not have two different values of ${data.target.name}.`, remedy);
+  if (data.positive && !test?.has(data.positive))
+    throw new UsageError(`No test row would be of the class ${data.positive}.`, remedy);
+  for (const [side, present] of [
+    ['training', train],
+    ['test', test],
+  ] as const) {
     const absent = data.labels.filter((label) => !present?.has(label));
     if (absent.length > 0) tell(`No ${side} row is of the class ${someOf(absent)}.`);
   }

@@ -66,7 +66,8 @@ function unzipped(path: string, bytes: Buffer): Buffer {
 /** Line by line, so that a stray quote in a title spoils nothing below it. */
 function roughRows(lines: readonly string[], delimiter: string): Row[] {
   const cellsOf = (line: string): string[] => {
-    if (delimiter === ' ') return (line.match(/"[^"]*"|\S+/g) ?? []).map((cell) => tidyCell(cell.replace(/^"|"$/g, '')));
+    if (delimiter === ' ')
+      return (line.match(/"[^"]*"|\S+/g) ?? []).map((cell) => tidyCell(cell.replace(/^"|"$/g, '')));
     try {
       return parseRows('', [line], delimiter)[0]?.cells ?? [];
     } catch {
@@ -122,7 +123,11 @@ async function workbookGrid(path: string, bytes: Buffer, wanted: string, name?: 
   }
   if (!found[0]) throw noSuchColumn(path, wanted, sheets);
   const { reading, header } = found[0];
-  return { origin: `${path}, sheet ${reading.sheet}`, header, rows: reading.rows.filter((row) => row.line > header.line) };
+  return {
+    origin: `${path}, sheet ${reading.sheet}`,
+    header,
+    rows: reading.rows.filter((row) => row.line > header.line),
+  };
 }
 
 function textOf(cell: unknown): string {

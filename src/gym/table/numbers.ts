@@ -18,14 +18,17 @@ export const symbolOf = (cell: string): string => SYMBOL.exec(cell.replace(/^[-�
 export function readNumber(cell: string, mark: DecimalMark): string | undefined {
   const signed = cell.replace(/[−–]/g, '-');
   const sign = signed.startsWith('-') ? '-' : '';
-  const text = (sign + signed.slice(sign.length).replace(SYMBOL, '')).replace(GROUPED, (all) => all.replace(/[\s'’]/g, ''));
+  const text = (sign + signed.slice(sign.length).replace(SYMBOL, '')).replace(GROUPED, (all) =>
+    all.replace(/[\s'’]/g, ''),
+  );
   if (!FORMS[mark].test(text)) return undefined;
   const plain = mark === 'point' ? text.replaceAll(',', '') : text.replaceAll('.', '').replace(',', '.');
   if (/^-?\d+$/.test(plain)) return plain;
   return Number.isFinite(Number(plain)) ? String(Number(plain)) : undefined;
 }
 
-export const isNumber = (cell: string): boolean => (readNumber(cell, 'point') ?? readNumber(cell, 'comma')) !== undefined;
+export const isNumber = (cell: string): boolean =>
+  (readNumber(cell, 'point') ?? readNumber(cell, 'comma')) !== undefined;
 
 /** Whether it means one thing with a decimal point and another with a decimal comma, as 1,234 does. */
 export const isAmbiguous = (cell: string): boolean => /[.,]\d{3}/.test(cell) && marksOf(cell).length === 2;

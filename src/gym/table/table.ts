@@ -38,7 +38,10 @@ export async function readTable(path: string, options: TableOptions, tell: Tell)
   const grid = await readGrid(path, options.target, options.sheet);
   const names = grid.header.cells.map((name) => name.replace(/\s+/g, ' ').normalize('NFC'));
   // R gives its row names no heading.
-  if (grid.rows.length > 0 && grid.rows.every((row, at) => row.cells.length === names.length + 1 && row.cells[0] === `${at + 1}`)) {
+  if (
+    grid.rows.length > 0 &&
+    grid.rows.every((row, at) => row.cells.length === names.length + 1 && row.cells[0] === `${at + 1}`)
+  ) {
     names.unshift('');
   }
   const repeated = names.find((name, at) => name && names.indexOf(name) < at);
@@ -100,7 +103,8 @@ function dataRows(grid: Grid, names: readonly string[], tell: Tell): Row[] {
   if (short.length > 0 && delimiter === ' ') {
     throw new UsageError(`${origin}, line ${short[0]}: a cell is missing.`, 'Write NA for a missing value.');
   }
-  if (short.length > 0) tell(`The last cells count as missing in ${counted(short.length, 'short row')}: line ${someOf(short)}.`);
+  if (short.length > 0)
+    tell(`The last cells count as missing in ${counted(short.length, 'short row')}: line ${someOf(short)}.`);
   return rows;
 }
 
@@ -112,7 +116,10 @@ function numbersOf(
   tell: Tell,
 ): string[] {
   const refuse = (at: number, why: string, remedy: string): never => {
-    throw new UsageError(`${where.origin}, line ${where.lines[at]}: ${column.name} is ${column.cells[at]}, ${why}.`, remedy);
+    throw new UsageError(
+      `${where.origin}, line ${where.lines[at]}: ${column.name} is ${column.cells[at]}, ${why}.`,
+      remedy,
+    );
   };
   const symbol = symbolOf(column.cells.find(isNumber) ?? '');
   if (symbol) tell(`${column.name}: the numbers are kept as they are, without their ${symbol}.`);
@@ -131,9 +138,14 @@ function numbersOf(
 /** The column that a flag names: exactly, or else but for case and punctuation. */
 export function columnNamed(table: Table, typed: string, flag: string): Column {
   const exact = table.columns.filter(({ name }) => name === typed);
-  const [column, other] = exact.length > 0 ? exact : table.columns.filter(({ name }) => name && looseName(name) === looseName(typed));
-  if (column && other) throw new UsageError(`${flag}: ${typed} could be ${column.name} or ${other.name}.`, 'Type it exactly.');
+  const [column, other] =
+    exact.length > 0 ? exact : table.columns.filter(({ name }) => name && looseName(name) === looseName(typed));
+  if (column && other)
+    throw new UsageError(`${flag}: ${typed} could be ${column.name} or ${other.name}.`, 'Type it exactly.');
   if (column) return column;
   const names = table.columns.map(({ name }) => name).filter(Boolean);
-  throw new UsageError(`${flag}: ${table.origin} has no column ${typed}.`, didYouMean(typed, names) ?? `It has ${someOf(names, 20)}.`);
+  throw new UsageError(
+    `${flag}: ${table.origin} has no column ${typed}.`,
+    didYouMean(typed, names) ?? `It has ${someOf(names, 20)}.`,
+  );
 }

@@ -18,7 +18,11 @@ export interface TableAnswers {
 }
 
 /** An instance's hidden answers, in one of the stock formats. `output` is the name of the file that a solver writes. */
-export type Answers = { file: string; output: string } & (TableAnswers | { kind: 'npy'; array: Npy } | { kind: 'json'; value: unknown });
+export type Answers = { file: string; output: string } & (
+  | TableAnswers
+  | { kind: 'npy'; array: Npy }
+  | { kind: 'json'; value: unknown }
+);
 
 const ID_NAME = /(^|[_ .])(id|index|name|key)$|[a-z]I[dD]$/i;
 
@@ -30,7 +34,9 @@ export async function answersOf(subject: Contents, instance: string): Promise<An
   const alike = below(subject.files.keys(), `${TRUTH}/${instance}`).filter((file) =>
     isTable(output) ? isTable(file) : extname(file) === extname(output),
   );
-  const named = alike.filter((file) => basename(file) === output || /label|truth|answer|target|^y[_.]/i.test(basename(file)));
+  const named = alike.filter(
+    (file) => basename(file) === output || /label|truth|answer|target|^y[_.]/i.test(basename(file)),
+  );
   const [file, other] = alike.length > 1 ? named : alike;
   if (!file || other || (subject.files.get(file) ?? 0) > MAX_TABLE_BYTES) return undefined;
   if (isTable(file)) {
@@ -64,7 +70,10 @@ function tableAnswers(sheet: Sheet, header: string[]): TableAnswers {
 }
 
 /** The tables that the solver of an instance sees, and the paths of those that could not be read. */
-export async function visibleTables(subject: Contents, instance: string): Promise<{ sheets: Sheet[]; unread: string[] }> {
+export async function visibleTables(
+  subject: Contents,
+  instance: string,
+): Promise<{ sheets: Sheet[]; unread: string[] }> {
   const others = subject.instances.filter((name) => name !== instance).map((name) => `${DATA}/${name}/`);
   const found = { sheets: [] as Sheet[], unread: [] as string[] };
   for (const file of below(subject.files.keys(), 'problem').filter(isTable)) {
@@ -81,7 +90,8 @@ export function testTable(answers: TableAnswers, sheets: readonly Sheet[]): Shee
   const { id, sheet } = answers;
   const ids = new Set(sheet.columns.get(id ?? ''));
   const fits = (each: Sheet): boolean =>
-    each.lines.length === sheet.lines.length && (!id || (each.columns.get(id)?.every((cell) => ids.has(cell)) ?? false));
+    each.lines.length === sheet.lines.length &&
+    (!id || (each.columns.get(id)?.every((cell) => ids.has(cell)) ?? false));
   const inputs = sheets.filter((each) => !/sample|submission|example/i.test(basename(each.file)));
   const named = inputs.filter((each) => /test/i.test(basename(each.file)));
   return named.find(fits) ?? (id ? (inputs.find(fits) ?? named.find((each) => each.columns.has(id))) : undefined);

@@ -71,10 +71,20 @@ export class Bench {
       const owner = `verify-${opaqueName()}`;
       const route = await outboundRoute(settings, env);
       const prepare = (request: EnvironmentRequest): Promise<Environment> =>
-        backend.prepare(request, { owner, logFile, timeoutMs: settings.setupTimeout * 1000, route, signal, onProgress });
+        backend.prepare(request, {
+          owner,
+          logFile,
+          timeoutMs: settings.setupTimeout * 1000,
+          route,
+          signal,
+          onProgress,
+        });
       const image = settings.baseImage ?? found.image ?? OFFICIAL_BASE_IMAGE;
       const { hasSteps, parent } = parseDockerfile(dockerfile.text, image);
-      const own = { image, dockerfile: found.dockerfile ? { path: found.dockerfile, packageDir: found.folder } : undefined };
+      const own = {
+        image,
+        dockerfile: found.dockerfile ? { path: found.dockerfile, packageDir: found.folder } : undefined,
+      };
       let buildFailure: string | undefined;
       const environment = await prepare(own).catch(async (error) => {
         signal.throwIfAborted();
@@ -88,8 +98,12 @@ export class Bench {
       const usable = { ...found, references: [], warnings: [], environment: own, parentImage: parent, hasSteps };
       const plan = { ...site, evaluators: await chooseEvaluators(settings), outDir: workFolder, tasks: [] };
       const setting = { backend, owner, workFolder, route, limits: evaluationLimits(settings, env) };
-      const evaluator = await evaluatorFor(plan, name, usable, setting, async (request) => (request === own ? environment : prepare(request)));
-      const twin = (await hasOutwardLinks(found.folder)) ? await twinPackage(found.folder, [join(workFolder, 'package')]) : undefined;
+      const evaluator = await evaluatorFor(plan, name, usable, setting, async (request) =>
+        request === own ? environment : prepare(request),
+      );
+      const twin = (await hasOutwardLinks(found.folder))
+        ? await twinPackage(found.folder, [join(workFolder, 'package')])
+        : undefined;
       const setup = { ...evaluator, packageDir: twin ?? found.folder };
       return new Bench(site, setup, environment, buildFailure, hasSteps && !backend.hasImages);
     } catch (error) {
@@ -132,7 +146,9 @@ export class Bench {
       environment,
       program: { folder: PROBE, activated: job.name === 'script' || job.name === 'imports', args: [job.name] },
       mounts: [
-        job.privileged ? { host: packageDir, path: '/task' } : { host: await realpath(join(packageDir, 'problem')), path: '/task/problem' },
+        job.privileged
+          ? { host: packageDir, path: '/task' }
+          : { host: await realpath(join(packageDir, 'problem')), path: '/task/problem' },
         { host: workspace, path: '/workspace', writable: true },
       ],
       env: { DATA_DIR: '/task/problem/data', OUTPUT_DIR: '/workspace/output' },
@@ -146,7 +162,8 @@ export class Bench {
     try {
       const code = (await settlesWithin(sandbox.wait(), seconds * 1000)) ? (await sandbox.wait()).code : undefined;
       if (code === undefined) failure = `it ran for more than ${seconds} s`;
-      else if (code !== 0) failure = `exit code ${code}: ${(await sandbox.output()).trim().split('\n').slice(-3).join(' ').slice(-500)}`;
+      else if (code !== 0)
+        failure = `exit code ${code}: ${(await sandbox.output()).trim().split('\n').slice(-3).join(' ').slice(-500)}`;
     } finally {
       cancel();
       await sandbox.remove();

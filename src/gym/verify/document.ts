@@ -43,7 +43,11 @@ export class Document {
   /** From the heading with this title, whatever its number and case, to the next of its level. */
   section(title: string): Document | undefined {
     const headings = this.headings();
-    const plain = (text: string): string => text.toLowerCase().replaceAll('&', 'and').replace(/[^a-z]/g, '');
+    const plain = (text: string): string =>
+      text
+        .toLowerCase()
+        .replaceAll('&', 'and')
+        .replace(/[^a-z]/g, '');
     const own = headings.find((heading) => heading.level > 1 && plain(heading.title).startsWith(plain(title)));
     if (!own) return undefined;
     const next = headings.find((heading) => heading.index > own.index && heading.level <= own.level);
@@ -59,6 +63,9 @@ export class Document {
 
 /** Matches the text as a whole word, however its spaces are broken. */
 export function word(text: string, flags = ''): RegExp {
-  const escaped = text.trim().replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '\\s+');
+  const escaped = text
+    .trim()
+    .replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')
+    .replace(/\s+/g, '\\s+');
   return new RegExp(`(?<![\\p{L}\\p{N}])${escaped}(?![\\p{L}\\p{N}])`, `u${flags}`);
 }

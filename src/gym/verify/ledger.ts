@@ -42,6 +42,15 @@ export class Ledger {
   stopped = 'an earlier check failed';
   noModel = 'no model was asked';
 
+  /** Takes up the results of the program's part again, for a model's to be added. */
+  static of(results: readonly CheckResult[]): Ledger {
+    const ledger = new Ledger();
+    for (const { id, findings, status, skipped } of results) {
+      ledger.entries.set(id, { findings: [...findings], skipped: status === 'skipped' ? skipped : undefined });
+    }
+    return ledger;
+  }
+
   async run<T>(checks: Checks<T>, subject: T): Promise<void> {
     for (const [id, check] of Object.entries(checks)) await check(subject, this.open(id as CheckId));
   }
@@ -55,7 +64,9 @@ export class Ledger {
       (where, message, remedy) => {
         const place = typeof where === 'string' ? { file: where, line: null } : where;
         const alike = entry.findings.filter((each) => each.severity === severity);
-        const known = alike.some((each) => each.message === message && each.file === place.file && each.line === place.line);
+        const known = alike.some(
+          (each) => each.message === message && each.file === place.file && each.line === place.line,
+        );
         if (!known && alike.length < MOST_FINDINGS) entry.findings.push({ severity, ...place, message, remedy });
       };
     return {

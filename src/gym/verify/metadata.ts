@@ -1,7 +1,8 @@
 import { z } from 'zod';
 
 const name = z.string().trim().min(1);
-const need = (...severities: [string, ...string[]]) => z.object({ severity: z.enum(severities), quantity_text: z.string().nullable() });
+const need = (...severities: [string, ...string[]]) =>
+  z.object({ severity: z.enum(severities), quantity_text: z.string().nullable() });
 
 const metricSchema = z.object({
   name,
@@ -28,7 +29,16 @@ export const metadataSchema = essentialsSchema.extend({
     })
     .nullable(),
   domain_metadata: z.object({
-    primary_domain: z.enum(['Mathematics', 'Physics', 'Computer Science', 'Biology', 'Medicine', 'Materials Science', 'Chemistry', 'Other']),
+    primary_domain: z.enum([
+      'Mathematics',
+      'Physics',
+      'Computer Science',
+      'Biology',
+      'Medicine',
+      'Materials Science',
+      'Chemistry',
+      'Other',
+    ]),
     sub_domain: name,
     domain_tags: z.array(name).min(1),
   }),
@@ -39,7 +49,12 @@ export const metadataSchema = essentialsSchema.extend({
   }),
 });
 
-const manifestEntry = z.object({ pip: name, import: name.nullish(), version: z.string().nullish(), tier: z.number().optional() });
+const manifestEntry = z.object({
+  pip: name,
+  import: name.nullish(),
+  version: z.string().nullish(),
+  tier: z.number().optional(),
+});
 export const manifestSchema = z.object({
   from_base: z.boolean(),
   base_packages: z.array(manifestEntry),
@@ -49,5 +64,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 /** Each `{ value, method }` of a metric, in whichever form it was written. */
 export function publishedOf(metric: MetricEntry): { value: unknown; method?: unknown }[] {
-  return [metric.sota_score].flat().map((item) => (typeof item === 'object' && item !== null ? { value: null, ...item } : { value: item }));
+  return [metric.sota_score]
+    .flat()
+    .map((item) => (typeof item === 'object' && item !== null ? { value: null, ...item } : { value: item }));
 }

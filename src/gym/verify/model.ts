@@ -63,18 +63,30 @@ Reply with one JSON object, and nothing else, that fits this schema: ${JSON.stri
 async function evidenceOf(subject: Subject, fence: Fence): Promise<string> {
   const { files, folder, readme, description, metadataFile, evaluator, dockerfile } = subject;
   const numbered = (text: string): string =>
-    text.slice(0, FILE_CHARS).split('\n').map((line, at) => `${at + 1} ${line}`).join('\n') + (text.length > FILE_CHARS ? '\n[cut]' : '');
+    text
+      .slice(0, FILE_CHARS)
+      .split('\n')
+      .map((line, at) => `${at + 1} ${line}`)
+      .join('\n') + (text.length > FILE_CHARS ? '\n[cut]' : '');
   const listing = [...files].map(([file, size]) => `${file} (${size} bytes)`);
   const more = listing.length > LIMITS.listed ? [`and ${listing.length - LIMITS.listed} more`] : [];
   const parts = [fence.quotes('The files', [...listing.slice(0, LIMITS.listed), ...more].join('\n'))];
-  for (const { file, text } of [readme, description, metadataFile, evaluator, dockerfile]) parts.push(fence.quotes(file, numbered(text)));
-  const scripts = [...files.keys()].filter((file) => /^(problem|evaluation)\/.*\.py$/.test(file) && file !== evaluator.file);
+  for (const { file, text } of [readme, description, metadataFile, evaluator, dockerfile])
+    parts.push(fence.quotes(file, numbered(text)));
+  const scripts = [...files.keys()].filter(
+    (file) => /^(problem|evaluation)\/.*\.py$/.test(file) && file !== evaluator.file,
+  );
   for (const file of scripts.slice(0, LIMITS.scripts)) {
-    parts.push(fence.quotes('A script', `${file}\n${numbered((await readUntrusted(join(folder, file), 2 ** 20))?.text ?? '')}`));
+    parts.push(
+      fence.quotes('A script', `${file}\n${numbered((await readUntrusted(join(folder, file), 2 ** 20))?.text ?? '')}`),
+    );
   }
   for (const file of [...files.keys()].filter((each) => /\.[ct]sv$/.test(each)).slice(0, LIMITS.tables)) {
     const sheet = await subject.tables.read(file);
-    if (sheet) parts.push(fence.quotes('A table', `${file} has ${sheet.lines.length} rows of: ${sheet.header.join(', ').slice(0, 2000)}`));
+    if (sheet)
+      parts.push(
+        fence.quotes('A table', `${file} has ${sheet.lines.length} rows of: ${sheet.header.join(', ').slice(0, 2000)}`),
+      );
   }
   return parts.join('');
 }

@@ -12,7 +12,9 @@ export function parseNpy(bytes: Buffer): Npy | undefined {
   const header = bytes.toString('latin1', 0, end);
   const type = /'descr':\s*'([<|][biufU]\d+)'/.exec(header)?.[1];
   const shape = /'shape':\s*\(([^)]*)\)/.exec(header)?.[1]?.match(/\d+/g)?.map(Number);
-  return type && shape?.[0] && /'fortran_order':\s*False/.test(header) ? { type, shape, data: bytes.subarray(end) } : undefined;
+  return type && shape?.[0] && /'fortran_order':\s*False/.test(header)
+    ? { type, shape, data: bytes.subarray(end) }
+    : undefined;
 }
 
 export function formatNpy({ type, shape, data }: Npy): Buffer {

@@ -4,7 +4,8 @@ import { Document } from './document.js';
 import { below, type Contents, DATA } from './subject.js';
 
 /** A name that ends as data files do. */
-export const DATA_FILE = /[\w<>{}.-]*[\w>}]\.(?:csv|tsv|txt|npy|npz|jsonl?|parquet|h5ad|h5|hdf5|pkl|pt|fasta|fa|sdf|smi|pdb|cif|xyz|mat|nii\.gz|tiff?|png)\b/;
+export const DATA_FILE =
+  /[\w<>{}.-]*[\w>}]\.(?:csv|tsv|txt|npy|npz|jsonl?|parquet|h5ad|h5|hdf5|pkl|pt|fasta|fa|sdf|smi|pdb|cif|xyz|mat|nii\.gz|tiff?|png)\b/;
 
 export interface OutputSpec {
   section: Document;
@@ -19,12 +20,17 @@ export function outputSpecOf({ readme, files }: Contents): OutputSpec {
   const inputs = new Set(below(files.keys(), DATA).map((file) => basename(file)));
   const inPaths = section.matches(new RegExp(`(?<=OUTPUT_DIR\\S*/)${DATA_FILE.source}`)).map(({ text }) => text);
   const named = section.matches(DATA_FILE).map(({ text }) => text);
-  return { section, files: [...new Set([...inPaths, ...named.filter((name) => !inputs.has(name))])], header: headerIn(section) };
+  return {
+    section,
+    files: [...new Set([...inPaths, ...named.filter((name) => !inputs.has(name))])],
+    header: headerIn(section),
+  };
 }
 
 function headerIn(section: Document): string[] | undefined {
   const stated = /header[^`.]{0,20}`([^`\n]+)`/i.exec(section.text)?.[1];
-  const sample = section.codeBlocks().find(({ lines }) => /^[\w"][\w" .-]*(,[\w" .-]+)+$/.test(lines[0] ?? ''))?.lines[0];
+  const sample = section.codeBlocks().find(({ lines }) => /^[\w"][\w" .-]*(,[\w" .-]+)+$/.test(lines[0] ?? ''))
+    ?.lines[0];
   try {
     const cells = parseRows('', [stated ?? sample ?? ''], ',')[0]?.cells;
     const listed = /^\|\s*Column/im.test(section.text) ? [...section.text.matchAll(/^\|\s*`([^`]+)`\s*\|/gm)] : [];
@@ -37,5 +43,7 @@ function headerIn(section: Document): string[] | undefined {
 /** The `INSTANCES` list in a piece of Python. */
 export function instancesIn(code: Document): string[] | undefined {
   const list = /^\s*INSTANCES\b[^=\n]*=\s*[[(]([^\])]*)[\])]/m.exec(code.text)?.[1];
-  return list === undefined ? undefined : [...list.replace(/#.*/g, '').matchAll(/["']([^"']*)["']/g)].map((match) => match[1] ?? '');
+  return list === undefined
+    ? undefined
+    : [...list.replace(/#.*/g, '').matchAll(/["']([^"']*)["']/g)].map((match) => match[1] ?? '');
 }

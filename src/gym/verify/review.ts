@@ -15,7 +15,10 @@ export function answersTo<T extends string>(ids: readonly T[]) {
       line: z.int().min(1).nullish(),
       remedy: text.nullish().describe('What to change. Needed unless it passes'),
     })
-    .refine(({ status, remedy }) => status === 'pass' || remedy, { path: ['remedy'], error: 'needed unless it passes' });
+    .refine(({ status, remedy }) => status === 'pass' || remedy, {
+      path: ['remedy'],
+      error: 'needed unless it passes',
+    });
   return z.array(answer).superRefine((answers, context) => {
     for (const id of ids) {
       const count = answers.filter((each) => each.id === id).length;
@@ -28,12 +31,19 @@ export function answersTo<T extends string>(ids: readonly T[]) {
 export const reviewSchema = z.object({ checks: answersTo<CheckId>(MODEL_CHECK_IDS) });
 export type Review = z.infer<typeof reviewSchema>;
 
-export const QUESTIONS = MODEL_CHECK_IDS.map((id) => `- ${id} (${definitionOf(id).title}): ${definitionOf(id).question}`).join('\n');
+export const QUESTIONS = MODEL_CHECK_IDS.map(
+  (id) => `- ${id} (${definitionOf(id).title}): ${definitionOf(id).question}`,
+).join('\n');
 
 /** A model can add findings, and never lift one of the program's. */
 export function enterReview(ledger: Ledger, review: Review): void {
   for (const { id, status, reason, file, line, remedy } of review.checks) {
     const say = ledger.open(id, 'model');
-    if (status !== 'pass') say[status === 'fail' ? 'fail' : 'warn']({ file: file ?? '.', line: line ?? null }, `The model: ${reason}`, remedy ?? '');
+    if (status !== 'pass')
+      say[status === 'fail' ? 'fail' : 'warn'](
+        { file: file ?? '.', line: line ?? null },
+        `The model: ${reason}`,
+        remedy ?? '',
+      );
   }
 }

@@ -66,8 +66,10 @@ export async function readContents(folder: string, ledger: Ledger, source?: Sour
   const say = ledger.open('C0.1');
   const documents = new Map<string, Document>();
   for (const file of [README, DESCRIPTION, EVALUATOR, METADATA, DOCKERFILE, MANIFEST]) {
-    if (await isFile(join(folder, file))) documents.set(file, new Document(file, await readUserText(join(folder, file))));
-    else say.fail(file, 'The file is missing.', 'Add it. naturebench task init --out DIR writes an example of each file.');
+    if (await isFile(join(folder, file)))
+      documents.set(file, new Document(file, await readUserText(join(folder, file))));
+    else
+      say.fail(file, 'The file is missing.', 'Add it. naturebench task init --out DIR writes an example of each file.');
   }
   const textOf = (file: string): Document => documents.get(file) ?? new Document(file, '');
   if (!documents.has(METADATA)) return undefined;
@@ -76,14 +78,22 @@ export async function readContents(folder: string, ledger: Ledger, source?: Sour
   const found = await readPackage('', folder, 'Dockerfile.v3').catch((error) => {
     if (!(error instanceof UsageError)) throw error;
     for (const { message, remedy } of error.problems) {
-      say.fail(message.includes('task.y') ? 'task.yaml' : 'problem', message.replaceAll(`${folder}/`, ''), remedy ?? 'Correct it.');
+      say.fail(
+        message.includes('task.y') ? 'task.yaml' : 'problem',
+        message.replaceAll(`${folder}/`, ''),
+        remedy ?? 'Correct it.',
+      );
     }
   });
   if (!found) return undefined;
 
   const listing = await list(found.folder);
-  const manifest = documents.has(MANIFEST) ? await readJson(folder, textOf(MANIFEST), manifestSchema, manifestSchema, say) : undefined;
-  const record = recordSchema.safeParse(await readUserJson(join(folder, 'filter_result.json')).catch(() => undefined)).data;
+  const manifest = documents.has(MANIFEST)
+    ? await readJson(folder, textOf(MANIFEST), manifestSchema, manifestSchema, say)
+    : undefined;
+  const record = recordSchema.safeParse(
+    await readUserJson(join(folder, 'filter_result.json')).catch(() => undefined),
+  ).data;
   return {
     ...listing,
     folder: found.folder,
@@ -96,7 +106,9 @@ export async function readContents(folder: string, ledger: Ledger, source?: Sour
     metadataFile: textOf(METADATA),
     metadata,
     manifest,
-    source: source ?? (record && { names: namesIn(record.task_info), identity: record.paper_title ? [record.paper_title] : [] }),
+    source:
+      source ??
+      (record && { names: namesIn(record.task_info), identity: record.paper_title ? [record.paper_title] : [] }),
     tables: new Tables(found.folder, listing.files),
   };
 }
@@ -106,7 +118,13 @@ function namesIn({ algorithm, sota }: z.infer<typeof recordSchema>['task_info'])
   return [algorithm, algorithm.split(/[:(,]| [-–—] /)[0] ?? '', sota ?? ''].map((name) => name.trim()).filter(Boolean);
 }
 
-async function readJson<T>(folder: string, file: Document, whole: z.ZodType, least: z.ZodType<T>, say: Say): Promise<T | undefined> {
+async function readJson<T>(
+  folder: string,
+  file: Document,
+  whole: z.ZodType,
+  least: z.ZodType<T>,
+  say: Say,
+): Promise<T | undefined> {
   let value: unknown;
   try {
     value = await readUserJson(join(folder, file.file));
@@ -123,7 +141,11 @@ async function readJson<T>(folder: string, file: Document, whole: z.ZodType, lea
   } catch (error) {
     for (const [at, { message, remedy }] of (error as UsageError).problems.entries()) {
       const path = (issues[at]?.path ?? []) as (string | number)[];
-      say.fail(placeInJson(file, path), message.replace(`${file.file}: `, ''), remedy ?? 'Give the field a valid value.');
+      say.fail(
+        placeInJson(file, path),
+        message.replace(`${file.file}: `, ''),
+        remedy ?? 'Give the field a valid value.',
+      );
     }
   }
   return least.safeParse(value).data;
@@ -137,7 +159,11 @@ export function placeInJson(file: Document, path: readonly (string | number)[]):
 }
 
 async function list(root: string): Promise<Pick<Contents, 'files' | 'folders' | 'links'>> {
-  const listing = { files: new Map<string, number>(), folders: [] as string[], links: new Map<string, string | null>() };
+  const listing = {
+    files: new Map<string, number>(),
+    folders: [] as string[],
+    links: new Map<string, string | null>(),
+  };
   const visit = async (start: string, depth: number): Promise<void> => {
     for await (const { path, entry } of walk(root, start)) {
       if (/(^|\/)(\.git|\.DS_Store)(\/|$)/.test(path)) continue;
@@ -160,7 +186,8 @@ export function childrenOf(paths: Iterable<string>, parent: string): string[] {
     .filter((name) => !name.includes('/') && !/^(\.|__pycache__$)/.test(name));
 }
 
-export const below = (paths: Iterable<string>, parent: string): string[] => [...paths].filter((path) => path.startsWith(`${parent}/`));
+export const below = (paths: Iterable<string>, parent: string): string[] =>
+  [...paths].filter((path) => path.startsWith(`${parent}/`));
 
 /** Every metric of every instance, with its path in the metadata. */
 export function metricsOf({ metadata }: Pick<Contents, 'metadata'>) {

@@ -12,7 +12,7 @@ import { ENVIRONMENT } from './static/environment.js';
 import { FIREWALL } from './static/firewall.js';
 import { LEAKS } from './static/leaks.js';
 import { STRUCTURE } from './static/structure.js';
-import { DOCKERFILE, readContents, type Source, type Subject } from './subject.js';
+import { type Contents, DOCKERFILE, readContents, type Source, type Subject } from './subject.js';
 
 export interface VerifyOptions {
   /** Also import the image's packages. */
@@ -54,10 +54,8 @@ export async function verifyPackage(folder: string, site: Site, options: VerifyO
 
   const bench = await Bench.open(basename(folder), contents, site);
   try {
-    const subject: Subject = { ...contents, code: await bench.ask({ name: 'read', privileged: true }, codeSchema) };
-    await ledger.run(STRUCTURE, subject);
-    if (ledger.hasFailed('C0.2', 'C0.4')) return verification;
-    await ledger.run({ ...ENVIRONMENT, ...AGREEMENT, ...FIREWALL, ...LEAKS }, subject);
+    const subject = await examine(contents, bench, ledger);
+    if (!subject) return verification;
     const image = ledger.open('X6');
     if (bench.buildFailure) image.fail(DOCKERFILE, bench.buildFailure, 'Correct the step that fails.');
     else if (options.image) await checkImports(subject, bench, image);
@@ -66,7 +64,9 @@ export async function verifyPackage(folder: string, site: Site, options: VerifyO
     if (bench.lacksSteps && !(await canImport(subject, bench))) {
       ledger.stopped = `the evaluator needs its image, and ${site.backend.name} has none: use --sandbox docker`;
     } else if (!bench.buildFailure && !ledger.hasFailed('C1.7')) {
-      verification.measured = await runTrials(subject, bench, ledger, () => askModel((reviewer) => reviewer.writeScripts(subject)));
+      verification.measured = await runTrials(subject, bench, ledger, () =>
+        askModel((reviewer) => reviewer.writeScripts(subject)),
+      );
     }
     const review = await askModel((reviewer) => reviewer.review(subject));
     if (review) enterReview(ledger, review);
@@ -74,6 +74,15 @@ export async function verifyPackage(folder: string, site: Site, options: VerifyO
   } finally {
     await bench.close();
   }
+}
+
+/** The checks that run none of the package's code. Undefined when it is too broken for the others. */
+export async function examine(contents: Contents, bench: Bench, ledger: Ledger): Promise<Subject | undefined> {
+  const subject = { ...contents, code: await bench.ask({ name: 'read', privileged: true }, codeSchema) };
+  await ledger.run(STRUCTURE, subject);
+  if (ledger.hasFailed('C0.2', 'C0.4')) return undefined;
+  await ledger.run({ ...ENVIRONMENT, ...AGREEMENT, ...FIREWALL, ...LEAKS }, subject);
+  return subject;
 }
 
 /** Whether this machine's Python happens to have what the image would. */

@@ -8,22 +8,39 @@ const resultsSchema = z.array(z.object({ version: z.string().optional(), error: 
 /** Imports, in the package's image, what its manifest lists and what its scripts use. */
 export async function checkImports({ manifest, code }: Subject, bench: Bench, say: Say): Promise<void> {
   if (bench.environment.kind === 'image' && bench.environment.made === 'steps') {
-    say.warn(DOCKERFILE, 'It does not build, though its steps work in a container.', 'Add --no-build-isolation to pip, or mend the failing step.');
+    say.warn(
+      DOCKERFILE,
+      'It does not build, though its steps work in a container.',
+      'Add --no-build-isolation to pip, or mend the failing step.',
+    );
   }
   const listed = [...(manifest?.base_packages ?? []), ...(manifest?.task_packages ?? [])].flatMap((entry) =>
     entry.import ? [{ module: entry.import, pip: entry.pip, wanted: entry.version, place: MANIFEST }] : [],
   );
   const used = code.imports
-    .filter(({ module }, at) => code.imports.findIndex((each) => each.module === module) === at && !listed.some((each) => each.module === module))
+    .filter(
+      ({ module }, at) =>
+        code.imports.findIndex((each) => each.module === module) === at &&
+        !listed.some((each) => each.module === module),
+    )
     .map(({ module, ...place }) => ({ module, pip: module, wanted: undefined, place }));
   const all = [...listed, ...used];
   const plan = JSON.stringify(all.map(({ module, pip }) => [module, pip]));
   const results = await bench.ask({ name: 'imports', files: { 'plan.json': plan } }, resultsSchema);
   for (const [at, { module, pip, wanted, place }] of all.entries()) {
     const { version = 'unknown', error } = results[at] ?? {};
-    if (error) say.fail(place, `import ${module} fails in the image: ${error}`, 'Install it or what it needs, or pin another version.');
+    if (error)
+      say.fail(
+        place,
+        `import ${module} fails in the image: ${error}`,
+        'Install it or what it needs, or pin another version.',
+      );
     else if (wanted && version !== 'unknown' && version.split('+')[0] !== wanted.split('+')[0]) {
-      say.fail(place, `The image has ${pip} ${version}, not ${wanted}.`, 'Pin it in the last step of the Dockerfile, or correct the list.');
+      say.fail(
+        place,
+        `The image has ${pip} ${version}, not ${wanted}.`,
+        'Pin it in the last step of the Dockerfile, or correct the list.',
+      );
     }
   }
 }

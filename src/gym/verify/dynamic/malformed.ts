@@ -18,7 +18,11 @@ export type Spoiled = Partial<Record<Malformation | 'reordered', string | Buffer
 
 /** A sound output file, spoiled in each way that its format allows. */
 export function spoil(file: string, bytes: Buffer, id: string | undefined): Spoiled {
-  const ofAny = { missing_file: null, empty_file: '', wrong_format: Buffer.from('\x89PNG\r\n\x1a\n\xff\xfe\x00\x01', 'latin1') };
+  const ofAny = {
+    missing_file: null,
+    empty_file: '',
+    wrong_format: Buffer.from('\x89PNG\r\n\x1a\n\xff\xfe\x00\x01', 'latin1'),
+  };
   if (isTable(file)) return { ...ofAny, ...spoilTable(file, bytes, id) };
   return { ...ofAny, ...(file.endsWith('.npy') ? spoilArray(bytes) : file.endsWith('.json') ? spoilJson(bytes) : {}) };
 }
@@ -50,7 +54,11 @@ function spoilArray(bytes: Buffer): Spoiled {
   else data.writeDoubleLE(Number.NaN);
   return {
     invalid_values: formatNpy({ ...array, type: isFloat ? array.type : '<f8', data }),
-    wrong_sample_count: formatNpy({ ...array, shape: [count - 1, ...rest], data: array.data.subarray(0, -rowBytes(array)) }),
+    wrong_sample_count: formatNpy({
+      ...array,
+      shape: [count - 1, ...rest],
+      data: array.data.subarray(0, -rowBytes(array)),
+    }),
   };
 }
 

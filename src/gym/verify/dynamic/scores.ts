@@ -20,7 +20,8 @@ export function reasonIn(report: EvaluatorReport, instance: string): string {
 
 /** How a call without a result ended, and the line of the package's code that it had reached. */
 export function failureOf(report: Exclude<EvaluatorReport, { kind: 'scores' }>): { how: string; place: Place } {
-  const frame = report.kind === 'raised' ? [...report.traceback.matchAll(/File "\/task\/([^"]+)", line (\d+)/g)].at(-1) : undefined;
+  const frame =
+    report.kind === 'raised' ? [...report.traceback.matchAll(/File "\/task\/([^"]+)", line (\d+)/g)].at(-1) : undefined;
   const place = { file: frame?.[1] ?? EVALUATOR, line: frame ? Number(frame[2]) : null };
   if (report.kind === 'raised') return { how: report.error.slice(0, 300), place };
   if (report.kind === 'crashed') return { how: `it ended with ${report.how}`, place };

@@ -31,7 +31,12 @@ export interface Outputs {
 }
 
 /** Makes the checks C4.1 to C4.3. Undefined when there is no baseline output to go on with. */
-export async function makeOutputs(subject: Subject, bench: Bench, ledger: Ledger, write?: WriteScripts): Promise<Outputs | undefined> {
+export async function makeOutputs(
+  subject: Subject,
+  bench: Bench,
+  ledger: Ledger,
+  write?: WriteScripts,
+): Promise<Outputs | undefined> {
   const answers = new Map<string, Answers | undefined>();
   const plans: (object | undefined)[] = [];
   for (const instance of subject.instances) {
@@ -53,10 +58,16 @@ export async function makeOutputs(subject: Subject, bench: Bench, ledger: Ledger
 
   if (ownBaseline) checkRunScript(new Document(OWN_BASELINE, ownBaseline), subject.instances, ledger.open('C4.7'));
   const origin = ownBaseline ? OWN_BASELINE : README;
-  const baseline = await bench.run(script ? { name: 'script', files: { 'run.py': script } } : { name: 'stock', files: { 'plan.json': JSON.stringify(plans) } });
+  const baseline = await bench.run(
+    script
+      ? { name: 'script', files: { 'run.py': script } }
+      : { name: 'stock', files: { 'plan.json': JSON.stringify(plans) } },
+  );
   const runs = ledger.open('C4.2');
   if (baseline.failure) {
-    const remedy = ownBaseline ? 'Correct it. It sees only problem/.' : `Make the data what the README says, or add ${OWN_BASELINE}.`;
+    const remedy = ownBaseline
+      ? 'Correct it. It sees only problem/.'
+      : `Make the data what the README says, or add ${OWN_BASELINE}.`;
     runs.fail(origin, `The baseline failed with ${baseline.failure}`, remedy);
     return undefined;
   }
@@ -72,10 +83,17 @@ export async function makeOutputs(subject: Subject, bench: Bench, ledger: Ledger
   return { answers, baseline: baseline.output, perfect };
 }
 
-async function checkForm(subject: Subject, answers: Outputs['answers'], output: string, origin: string, say: Say): Promise<void> {
+async function checkForm(
+  subject: Subject,
+  answers: Outputs['answers'],
+  output: string,
+  origin: string,
+  say: Say,
+): Promise<void> {
   const { files, header } = outputSpecOf(subject);
   const written = await filesIn(output);
-  const refuse = (what: string): void => say.fail(origin, `The baseline's ${what}.`, 'Make the data, the README and the answers agree.');
+  const refuse = (what: string): void =>
+    say.fail(origin, `The baseline's ${what}.`, 'Make the data, the README and the answers agree.');
   for (const [instance, own] of answers) {
     const name = own?.output ?? files.find((each) => !/[<{]/.test(each));
     const file = `${instance}/${name ?? ''}`;
@@ -90,7 +108,8 @@ async function checkForm(subject: Subject, answers: Outputs['answers'], output: 
       }
     } else if (own?.kind === 'npy') {
       const rows = parseNpy(await readFile(join(output, file)))?.shape[0];
-      if (rows !== own.array.shape[0]) refuse(`${file} has ${rows ?? 'no'} rows, and ${own.file} has ${own.array.shape[0]}`);
+      if (rows !== own.array.shape[0])
+        refuse(`${file} has ${rows ?? 'no'} rows, and ${own.file} has ${own.array.shape[0]}`);
     }
   }
 }

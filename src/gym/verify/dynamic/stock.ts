@@ -23,9 +23,16 @@ export function perfectOutput(answers: Answers): string | Buffer | undefined {
 export async function baselinePlan(subject: Contents, instance: string, answers: Answers): Promise<object | undefined> {
   const path = `${instance}/${answers.output}`;
   const spread = (count: number): number[] =>
-    Array.from({ length: Math.min(count, POOL_ROWS) }, (_each, at) => Math.floor((at * count) / Math.min(count, POOL_ROWS)));
+    Array.from({ length: Math.min(count, POOL_ROWS) }, (_each, at) =>
+      Math.floor((at * count) / Math.min(count, POOL_ROWS)),
+    );
   if (answers.kind === 'json') {
-    return { path, start: Buffer.from(JSON.stringify(scrambled(answers.value))).toString('base64'), pool: [], count: 0 };
+    return {
+      path,
+      start: Buffer.from(JSON.stringify(scrambled(answers.value))).toString('base64'),
+      pool: [],
+      count: 0,
+    };
   }
   if (answers.kind === 'npy') {
     const { array } = answers;
@@ -46,6 +53,9 @@ function scrambled(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return typeof value === 'number' ? value / 2 + 1 : value;
   const entries = Object.entries(value);
   const alike = new Set(entries.map(([, each]) => typeof each)).size === 1 && entries.length > 3;
-  const moved = entries.map(([key, each], at) => [key, alike ? entries[(at + (entries.length >> 1)) % entries.length]?.[1] : scrambled(each)]);
+  const moved = entries.map(([key, each], at) => [
+    key,
+    alike ? entries[(at + (entries.length >> 1)) % entries.length]?.[1] : scrambled(each),
+  ]);
   return Array.isArray(value) ? moved.map(([, each]) => each) : Object.fromEntries(moved);
 }

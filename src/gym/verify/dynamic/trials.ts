@@ -44,7 +44,9 @@ function referenceOf(metric: MetricEntry): number | undefined {
 function isPerfect(metric: MetricEntry, score: number): boolean | undefined {
   const known = metricNamed(metric.name);
   if (!known) return undefined;
-  return known.best === 0 ? Math.abs(score) <= 1e-6 : (score >= 0.99 && score <= 1 + 1e-9) || (score >= 99 && score <= 100 + 1e-7);
+  return known.best === 0
+    ? Math.abs(score) <= 1e-6
+    : (score >= 0.99 && score <= 1 + 1e-9) || (score >= 99 && score <= 100 + 1e-7);
 }
 
 function tableOf(subject: Subject, report: EvaluatorReport): ScoreTable {
@@ -63,30 +65,55 @@ const SCORING: Checks<Trial> = {
       const scale = onTruth && (numberIn(onTruth, instance, metric.name) ?? 0) < 2 ? 1 : 100;
       const [least = -Infinity, most = Infinity] = metricNamed(metric.name)?.range.map((end) => end * scale) ?? [];
       const said = `The baseline's ${metric.name} on ${instance} is ${score}`;
-      if (score < least - 1e-9 || score > most + 1e-9) say.warn(entryOf(subject), `${said}, which is out of range.`, 'Check the formula.');
-      else if (isPerfect(metric, score)) say.warn(entryOf(subject), `${said}, which is perfect.`, 'Check that the evaluator reads the output, and that the task is not trivial.');
+      if (score < least - 1e-9 || score > most + 1e-9)
+        say.warn(entryOf(subject), `${said}, which is out of range.`, 'Check the formula.');
+      else if (isPerfect(metric, score))
+        say.warn(
+          entryOf(subject),
+          `${said}, which is perfect.`,
+          'Check that the evaluator reads the output, and that the task is not trivial.',
+        );
       else if (metric.is_primary && score * sign(metric) >= (referenceOf(metric) ?? Infinity)) {
-        say.warn(placeInJson(subject.metadataFile, [...path, 'sota_score']), `${said}, which matches the published value.`, 'Check the value and its unit.');
+        say.warn(
+          placeInJson(subject.metadataFile, [...path, 'sota_score']),
+          `${said}, which matches the published value.`,
+          'Check the value and its unit.',
+        );
       }
     }
   },
   'C4.8': ({ subject, perfect, onBaseline, onTruth }, say) => {
     if (perfect?.failure) return say.fail(OWN_PERFECT, `It failed with ${perfect.failure}`, 'Correct it.');
-    if (!onTruth) return say.skip(`the answers have no stock format: unless an oracle scores the task, add ${OWN_PERFECT}`);
+    if (!onTruth)
+      return say.skip(`the answers have no stock format: unless an oracle scores the task, add ${OWN_PERFECT}`);
     for (const { instance, metric, path } of metricsOf(subject)) {
       const score = numberIn(onTruth, instance, metric.name);
       const beats = ((score ?? Number.NaN) - (numberIn(onBaseline, instance, metric.name) ?? 0)) * sign(metric) > 0;
       const remedy = 'Check how the evaluator pairs predictions with answers, its formula, and the direction.';
-      if (score === undefined) say.fail(entryOf(subject), `The true answers get no ${metric.name} on ${instance}${reasonIn(onTruth, instance)}`, remedy);
-      else if (!(isPerfect(metric, score) ?? beats)) say.fail(entryOf(subject), `The true answers get a ${metric.name} of ${score} on ${instance}.`, remedy);
+      if (score === undefined)
+        say.fail(
+          entryOf(subject),
+          `The true answers get no ${metric.name} on ${instance}${reasonIn(onTruth, instance)}`,
+          remedy,
+        );
+      else if (!(isPerfect(metric, score) ?? beats))
+        say.fail(entryOf(subject), `The true answers get a ${metric.name} of ${score} on ${instance}.`, remedy);
       else {
         const reference = referenceOf(metric);
         const place = placeInJson(subject.metadataFile, [...path, 'sota_score']);
         const scale = 'Give the published value on the scale of the evaluator: units are never converted.';
         if (reference !== undefined && reference > score * sign(metric) + 1e-6) {
-          say.fail(place, `The published ${metric.name}, ${reference * sign(metric)}, is better than the ${score} of the true answers.`, scale);
+          say.fail(
+            place,
+            `The published ${metric.name}, ${reference * sign(metric)}, is better than the ${score} of the true answers.`,
+            scale,
+          );
         } else if (isPerfect(metric, score) && score >= 99 && (reference ?? 100) <= 1) {
-          say.fail(place, `The evaluator gives ${metric.name} in per cent, and the published value is a fraction.`, scale);
+          say.fail(
+            place,
+            `The evaluator gives ${metric.name} in per cent, and the published value is a fraction.`,
+            scale,
+          );
         }
       }
     }
@@ -97,9 +124,14 @@ const SCORING: Checks<Trial> = {
       for (const { instance, metric } of metricsOf(subject)) {
         const [first, second] = [onBaseline, again].map((report) => numberIn(report, instance, metric.name));
         if (isSame(first, second)) continue;
-        const place = subject.evaluator.matches(/\b(random|time|uuid)\.\w|\.sample\(|\bhash\(/)[0]?.place ?? entryOf(subject);
+        const place =
+          subject.evaluator.matches(/\b(random|time|uuid)\.\w|\.sample\(|\bhash\(/)[0]?.place ?? entryOf(subject);
         const remedy = 'Seed every random choice, and depend on neither the clock nor the order of a set.';
-        return say.fail(place, `The same output got a ${metric.name} of ${first} on ${instance}, and then ${second ?? 'none'}.`, remedy);
+        return say.fail(
+          place,
+          `The same output got a ${metric.name} of ${first} on ${instance}, and then ${second ?? 'none'}.`,
+          remedy,
+        );
       }
     }
   },
@@ -109,12 +141,14 @@ const SCORING: Checks<Trial> = {
     const [output, before] = sound ? [trial.perfect?.output ?? '', trial.onTruth] : [trial.baseline, trial.onBaseline];
     const own = answers.get(instance);
     const written = [...(await filesIn(output)).keys()].filter((path) => path.startsWith(`${instance}/`));
-    const file = written.find((path) => path === `${instance}/${own?.output ?? outputSpecOf(subject).files[0]}`) ?? written[0];
+    const file =
+      written.find((path) => path === `${instance}/${own?.output ?? outputSpecOf(subject).files[0]}`) ?? written[0];
     if (!file || !before) return say.skip(`there is no output for ${instance} to spoil`);
     const spoiled = spoil(file, await readFile(join(output, file)), own?.kind === 'table' ? own.id : undefined);
     const scoresOf = (report: EvaluatorReport, name: string): (number | undefined)[] =>
       metricsOf(subject).flatMap((each) => (each.instance === name ? [numberIn(report, name, each.metric.name)] : []));
-    const scoreOf = (report: EvaluatorReport, name = instance): number | undefined => scoresOf(report, name).find((score) => score !== undefined);
+    const scoreOf = (report: EvaluatorReport, name = instance): number | undefined =>
+      scoresOf(report, name).find((score) => score !== undefined);
     const remedy = 'Validate the output before scoring it, and give that instance null metrics and an error.';
 
     measured.malformed = {};
@@ -129,7 +163,12 @@ const SCORING: Checks<Trial> = {
       measured.malformed[kind] = score !== undefined ? 'scored' : isClean ? 'rejected' : 'crashed';
       const isNan = metricsOf(subject).some(({ metric }) => Number.isNaN(valueIn(report, instance, metric.name)));
       if (score !== undefined) say.fail(entryOf(subject), `${kind}: ${what} gets a score of ${score}.`, remedy);
-      else if (!isClean) say.warn(failureOf(report).place, `${kind}: ${what} crashes the evaluator${reasonIn(report, instance)}`, remedy);
+      else if (!isClean)
+        say.warn(
+          failureOf(report).place,
+          `${kind}: ${what} crashes the evaluator${reasonIn(report, instance)}`,
+          remedy,
+        );
       else if (isNan) say.warn(entryOf(subject), `${kind}: ${what} gets a score of NaN.`, remedy);
       else if (others.some((name) => scoreOf(report, name) === undefined && scoreOf(before, name) !== undefined)) {
         say.warn(entryOf(subject), `${kind}: ${what} costs the other instances their scores too.`, remedy);
@@ -139,19 +178,32 @@ const SCORING: Checks<Trial> = {
     const score = scoreOf(await bench.evaluate(output, { [file]: spoiled.reordered }));
     if (score !== undefined && !isSame(score, scoreOf(before))) {
       measured.malformed.misaligned_ids = 'scored';
-      say.fail(entryOf(subject), `misaligned_ids: the same rows in another order score ${score}, not ${scoreOf(before)}.`, 'Pair rows by id, or reject another order.');
+      say.fail(
+        entryOf(subject),
+        `misaligned_ids: the same rows in another order score ${score}, not ${scoreOf(before)}.`,
+        'Pair rows by id, or reject another order.',
+      );
     }
   },
 };
 
 /** The checks that run the package: a baseline, the true answers, and outputs that are wrong in form. */
-export async function runTrials(subject: Subject, bench: Bench, ledger: Ledger, write?: WriteScripts): Promise<Measured> {
+export async function runTrials(
+  subject: Subject,
+  bench: Bench,
+  ledger: Ledger,
+  write?: WriteScripts,
+): Promise<Measured> {
   const outputs = await makeOutputs(subject, bench, ledger, write);
   if (!outputs) return {};
   const onBaseline = await bench.evaluate(outputs.baseline);
   const runs = ledger.open('C4.4');
   if (onBaseline.kind !== 'scores') {
-    runs.fail(failureOf(onBaseline).place, `The evaluator fails on the baseline's output${reasonIn(onBaseline, '')}`, 'Correct it, or its environment.');
+    runs.fail(
+      failureOf(onBaseline).place,
+      `The evaluator fails on the baseline's output${reasonIn(onBaseline, '')}`,
+      'Correct it, or its environment.',
+    );
     return {};
   }
   const measured: Measured = { baseline: tableOf(subject, onBaseline) };
@@ -159,10 +211,15 @@ export async function runTrials(subject: Subject, bench: Bench, ledger: Ledger, 
   for (const { instance, metric } of metricsOf(subject)) {
     if (numberIn(onBaseline, instance, metric.name) !== undefined) continue;
     const remedy = `${EVALUATOR} must accept the README's format, and return {instance: {metric: number}}.`;
-    complete.fail(entryOf(subject), `The baseline gets no finite ${metric.name} on ${instance}${reasonIn(onBaseline, instance)}`, remedy);
+    complete.fail(
+      entryOf(subject),
+      `The baseline gets no finite ${metric.name} on ${instance}${reasonIn(onBaseline, instance)}`,
+      remedy,
+    );
   }
   if (ledger.hasFailed('C4.5')) return measured;
-  const onTruth = outputs.perfect && !outputs.perfect.failure ? await bench.evaluate(outputs.perfect.output) : undefined;
+  const onTruth =
+    outputs.perfect && !outputs.perfect.failure ? await bench.evaluate(outputs.perfect.output) : undefined;
   measured.truth = onTruth && tableOf(subject, onTruth);
   await ledger.run(SCORING, { ...outputs, subject, bench, measured, onBaseline, onTruth });
   return measured;

@@ -8,14 +8,21 @@ import { checkTree } from './tree.js';
 const HIGHER = /\b(higher|larger|greater)(\s+\w+)?\s+(is|are)\s+better|higher_is_better|↑/i;
 const LOWER = /\b(lower|smaller)(\s+\w+)?\s+(is|are)\s+better|lower_is_better|↓/i;
 
-const without = (names: readonly string[], others: readonly string[]): string[] => names.filter((name) => !others.includes(name));
+const without = (names: readonly string[], others: readonly string[]): string[] =>
+  names.filter((name) => !others.includes(name));
 const metricNames = (subject: Subject): string[] => [...new Set(metricsOf(subject).map(({ metric }) => metric.name))];
 const metricsSection = ({ readme }: Subject): Document => readme.section('Evaluation Metrics') ?? readme;
 
 /** Where each metric is named, in order. F1 does not count inside Macro F1. */
 function mentions(text: string, names: readonly string[]): { name: string; offset: number }[] {
-  const pattern = names.toSorted((a, b) => b.length - a.length).map((name) => word(name).source).join('|');
-  return [...text.matchAll(new RegExp(pattern, 'gu'))].map((match) => ({ name: match[0].replace(/\s+/g, ' '), offset: match.index }));
+  const pattern = names
+    .toSorted((a, b) => b.length - a.length)
+    .map((name) => word(name).source)
+    .join('|');
+  return [...text.matchAll(new RegExp(pattern, 'gu'))].map((match) => ({
+    name: match[0].replace(/\s+/g, ' '),
+    offset: match.index,
+  }));
 }
 
 /** Whether the documents, the metadata, the evaluator and the folders say the same. */
@@ -28,12 +35,19 @@ export const AGREEMENT: Checks<Subject> = {
       if (!instances.includes(name)) say.fail(place, `${name} is no instance.`, remedy);
       if (entries.indexOf(name) < at) say.fail(place, `${name} has two entries.`, 'Merge them.');
     }
-    for (const name of without(instances, entries)) say.fail(metadataFile.find('performance_entries'), `${name} has no entry.`, remedy);
+    for (const name of without(instances, entries))
+      say.fail(metadataFile.find('performance_entries'), `${name} has no entry.`, remedy);
     for (const document of [readme, description]) {
-      for (const name of instances.filter((each) => !word(each).test(document.text))) say.fail(document.start, `It never names ${name}.`, remedy);
+      for (const name of instances.filter((each) => !word(each).test(document.text)))
+        say.fail(document.start, `It never names ${name}.`, remedy);
     }
     const declared = code.lists.INSTANCES;
-    if (!declared) return say.warn(evaluator.find('INSTANCES'), 'INSTANCES is not a written-out list.', `Write INSTANCES = ${JSON.stringify(instances)}.`);
+    if (!declared)
+      return say.warn(
+        evaluator.find('INSTANCES'),
+        'INSTANCES is not a written-out list.',
+        `Write INSTANCES = ${JSON.stringify(instances)}.`,
+      );
     if (declared.values.toSorted().join() !== instances.toSorted().join()) {
       say.fail({ file: EVALUATOR, line: declared.line }, `INSTANCES is ${declared.values.join(', ')}.`, remedy);
     }
@@ -42,15 +56,20 @@ export const AGREEMENT: Checks<Subject> = {
     const names = metricNames(subject);
     const remedy = `Spell the metrics as the metadata does: ${names.join(', ')}.`;
     const section = metricsSection(subject);
-    for (const name of without(names, mentions(section.text, names).map((each) => each.name))) {
+    for (const name of without(
+      names,
+      mentions(section.text, names).map((each) => each.name),
+    )) {
       say.fail(section.find(word(name, 'i')), `The section on metrics does not name ${name}.`, remedy);
     }
     const declared = subject.code.lists.METRIC_NAMES;
     const place = { file: EVALUATOR, line: declared?.line ?? 1 };
     const lacking = without(names, declared?.values ?? subject.code.strings.map(({ value }) => value));
-    if (!declared && lacking.length > 0 && subject.evaluator.text.includes('METRIC_NAMES')) return say.skip('METRIC_NAMES is computed');
+    if (!declared && lacking.length > 0 && subject.evaluator.text.includes('METRIC_NAMES'))
+      return say.skip('METRIC_NAMES is computed');
     for (const name of lacking) say.fail(place, `The evaluator does not name ${name}.`, remedy);
-    for (const name of without(declared?.values ?? [], names)) say.fail(place, `The metadata has no metric ${name}.`, remedy);
+    for (const name of without(declared?.values ?? [], names))
+      say.fail(place, `The metadata has no metric ${name}.`, remedy);
   },
   'C1.4': (subject, say) => {
     const section = metricsSection(subject);
@@ -63,7 +82,11 @@ export const AGREEMENT: Checks<Subject> = {
       })[0];
       if (!stated) say.skip(`the README does not say "higher is better" or "lower is better" of ${metric.name}`);
       else if (stated.higher !== (metric.metric_direction === 'higher_is_better')) {
-        say.fail(section.at(stated.offset), `The metadata has ${metric.name} as ${metric.metric_direction}.`, 'Correct the one that is wrong.');
+        say.fail(
+          section.at(stated.offset),
+          `The metadata has ${metric.name} as ${metric.metric_direction}.`,
+          'Correct the one that is wrong.',
+        );
       }
     }
   },
@@ -79,10 +102,17 @@ export const AGREEMENT: Checks<Subject> = {
     const section = metricsSection(subject).section('Primary Metric');
     if (!section) return say.skip('the README has no subsection Primary Metric');
     const named = [...new Set(mentions(section.text, metricNames(subject)).map(({ name }) => name))];
-    for (const name of without([...primaries], named)) say.fail(section.start, `It does not name the primary metric, ${name}.`, 'Name it here.');
+    for (const name of without([...primaries], named))
+      say.fail(section.start, `It does not name the primary metric, ${name}.`, 'Name it here.');
     // Another metric may come up in the explanation. Set in bold, or named first, it reads as a primary one.
-    for (const name of without(named, [...primaries]).filter((each) => each === named[0] || section.text.includes(`**${each}`))) {
-      say.fail(section.find(word(name)), `${name} is not primary in the metadata.`, 'Move it to a subsection of its own.');
+    for (const name of without(named, [...primaries]).filter(
+      (each) => each === named[0] || section.text.includes(`**${each}`),
+    )) {
+      say.fail(
+        section.find(word(name)),
+        `${name} is not primary in the metadata.`,
+        'Move it to a subsection of its own.',
+      );
     }
   },
   'C1.6': (subject, say) => {
@@ -90,7 +120,8 @@ export const AGREEMENT: Checks<Subject> = {
     const [name] = files;
     if (!name || /[<{]/.test(name)) return say.skip('the README gives no fixed file name');
     const loaded = subject.code.strings.filter(({ value }) => value === name || value.endsWith(`/${name}`));
-    if (loaded.length === 0) say.fail(section.find(name), `The evaluator never loads ${name}.`, "Make the evaluator read the README's file.");
+    if (loaded.length === 0)
+      say.fail(section.find(name), `The evaluator never loads ${name}.`, "Make the evaluator read the README's file.");
   },
   'C1.7': async (subject, say) => {
     const { files, instances, code, evaluator } = subject;
@@ -99,13 +130,19 @@ export const AGREEMENT: Checks<Subject> = {
       const own = below(files.keys(), `${TRUTH}/${instance}`);
       if (own.length === 0) say.fail(`${TRUTH}/${instance}`, 'The instance has no answers.', remedy);
       for (const file of own.filter((each) => code.strings.some(({ value }) => basename(value) === basename(each)))) {
-        if (files.get(file) === 0 || (await subject.tables.read(file))?.lines.length === 0) say.fail(file, 'The file has no answers.', remedy);
+        if (files.get(file) === 0 || (await subject.tables.read(file))?.lines.length === 0)
+          say.fail(file, 'The file has no answers.', remedy);
       }
     }
-    const known = new Set([...[...files.keys()].map((file) => basename(file)), ...outputSpecOf(subject).files, 'score.json']);
+    const known = new Set([
+      ...[...files.keys()].map((file) => basename(file)),
+      ...outputSpecOf(subject).files,
+      'score.json',
+    ]);
     for (const { file, line, value } of code.strings) {
       const name = basename(value);
-      const isPath = file === EVALUATOR && !/\s|^[_.]/.test(name) && DATA_FILE.exec(name)?.[0] === name && !/[<{]/.test(name);
+      const isPath =
+        file === EVALUATOR && !/\s|^[_.]/.test(name) && DATA_FILE.exec(name)?.[0] === name && !/[<{]/.test(name);
       const isHidden = /truth|\bgt_|_gt\b|label|answer|shared/i.test(evaluator.lines[line - 1] ?? '');
       if (isPath && isHidden && !known.has(name)) say.fail({ file, line }, `${name} is not in the package.`, remedy);
     }

@@ -19,15 +19,29 @@ const MODULES: Record<string, string> = {
 };
 const IN_LIGHT_IMAGE = ['numpy', 'pandas', 'scikit-learn', 'scipy', 'joblib', 'python-dateutil'];
 /** What the base image's own packages bring along. */
-const BROUGHT_ALONG = ['pyyaml', 'requests', 'joblib', 'python-dateutil', 'packaging', 'psutil', 'setuptools', 'typing-extensions'];
-const OPTIONS_WITH_VALUE = /^(-[rcfie]|--(requirement|constraint|find-links|index-url|extra-index-url|timeout|retries|target|trusted-host|no-binary|only-binary))$/;
+const BROUGHT_ALONG = [
+  'pyyaml',
+  'requests',
+  'joblib',
+  'python-dateutil',
+  'packaging',
+  'psutil',
+  'setuptools',
+  'typing-extensions',
+];
+const OPTIONS_WITH_VALUE =
+  /^(-[rcfie]|--(requirement|constraint|find-links|index-url|extra-index-url|timeout|retries|target|trusted-host|no-binary|only-binary))$/;
 
 const canonical = (pip: string): string => pip.toLowerCase().replace(/[_.]+/g, '-');
 const moduleOf = (pip: string): string => MODULES[canonical(pip)] ?? canonical(pip).replaceAll('-', '_');
 
 export async function basePins(): Promise<Map<string, string>> {
-  const texts = await Promise.all(['base-requirements.txt', 'base-torch.txt'].map((name) => readFile(shippedPath('docker', name), 'utf8')));
-  return new Map([...texts.join('\n').matchAll(/^([\w.-]+)==([^\s+]+)/gm)].map(([, name = '', version = '']) => [name, version]));
+  const texts = await Promise.all(
+    ['base-requirements.txt', 'base-torch.txt'].map((name) => readFile(shippedPath('docker', name), 'utf8')),
+  );
+  return new Map(
+    [...texts.join('\n').matchAll(/^([\w.-]+)==([^\s+]+)/gm)].map(([, name = '', version = '']) => [name, version]),
+  );
 }
 
 function installsIn({ dockerfile }: Subject): { name: string; version?: string; place: Place }[] {
@@ -56,12 +70,17 @@ export const ENVIRONMENT: Checks<Subject> = {
     const listed = manifest?.task_packages ?? [];
     for (const { name, version, place } of installs) {
       const inBase = pins.get(name);
-      if (inBase && version && version !== inBase) say.fail(place, `${name}==${version} replaces the base image's ${inBase}.`, "Keep the base image's version.");
+      if (inBase && version && version !== inBase)
+        say.fail(place, `${name}==${version} replaces the base image's ${inBase}.`, "Keep the base image's version.");
       else if (inBase && !version) say.warn(place, `${name} is in the base image already.`, 'Leave it out.');
       else if (!version) say.warn(place, `${name} is not pinned.`, `Write ${name}==<version>.`);
       const entry = listed.find(({ pip }) => canonical(pip) === name);
       if (manifest && !inBase && (!entry || (version && entry.version && entry.version !== version))) {
-        say.warn(place, `packages.json does not list ${name}${entry ? ' with this version' : ''}.`, 'Bring it into step.');
+        say.warn(
+          place,
+          `packages.json does not list ${name}${entry ? ' with this version' : ''}.`,
+          'Bring it into step.',
+        );
       }
     }
     const added = listed.filter(({ pip }) => canonical(dockerfile.text).includes(canonical(pip)));
@@ -69,14 +88,20 @@ export const ENVIRONMENT: Checks<Subject> = {
       say.warn(MANIFEST, `The Dockerfile does not install ${pip}.`, 'Install it, or take it off the list.');
     }
 
-    const given = image === LIGHT_IMAGE ? IN_LIGHT_IMAGE : pins.size > 0 ? [...pins.keys(), ...BROUGHT_ALONG] : undefined;
+    const given =
+      image === LIGHT_IMAGE ? IN_LIGHT_IMAGE : pins.size > 0 ? [...pins.keys(), ...BROUGHT_ALONG] : undefined;
     const modules = new Set([
       ...[...(given ?? []), ...installs.map(({ name }) => name)].map(moduleOf),
       ...added.map((entry) => entry.import?.split('.')[0] ?? moduleOf(entry.pip)),
     ]);
     for (const { module, ...place } of code.imports.filter((each) => !modules.has(each.module))) {
       if (!given) say.skip(`what ${image} holds is not known: use --image`);
-      else say.fail(place, `Nothing installs ${module}.`, 'Add its package to the Dockerfile, pinned, and to packages.json.');
+      else
+        say.fail(
+          place,
+          `Nothing installs ${module}.`,
+          'Add its package to the Dockerfile, pinned, and to packages.json.',
+        );
     }
   },
 };

@@ -6,42 +6,68 @@ import { publishedOf } from '../metadata.js';
 import { below, DATA, DESCRIPTION, metricsOf, README, type Subject } from '../subject.js';
 
 const SURNAME = String.raw`\p{Lu}\p{Ll}{2,}`;
-const MONTH = '(?!(?:January|February|March|April|May|June|July|August|September|October|November|December|Spring|Summer|Autumn|Winter|Year|Since)\\b)';
+const MONTH =
+  '(?!(?:January|February|March|April|May|June|July|August|September|October|November|December|Spring|Summer|Autumn|Winter|Year|Since)\\b)';
 const IDENTIFIERS = /\b10\.\d{4,}\/\S+|doi\.org\/|\barxiv(\.org\/\S+|[: ]\s*\d{4}\.\d{4,5})/i;
 const CITATIONS = [
   IDENTIFIERS,
   /\bet\s+al\b\.?/,
-  new RegExp(String.raw`\(${MONTH}${SURNAME}(\s+(and|&)\s+${SURNAME})?,\s+(19|20)\d\d[a-z]?\)|\b${SURNAME}\s+(and|&)\s+${SURNAME}\s+\((19|20)\d\d\)`, 'u'),
+  new RegExp(
+    String.raw`\(${MONTH}${SURNAME}(\s+(and|&)\s+${SURNAME})?,\s+(19|20)\d\d[a-z]?\)|\b${SURNAME}\s+(and|&)\s+${SURNAME}\s+\((19|20)\d\d\)`,
+    'u',
+  ),
   /\b(the|this|our)\s+(original\s+|source\s+)?(authors|paper|publication|manuscript|preprint)(?=['’.,;)]|\s+(used?|reports?|reported|proposes?|proposed|describes?|described|found|shows?|showed|introduces?|introduced)\b)/i,
   /\bNature\s+(Methods|Communications|Biotechnology|Machine\s+Intelligence|Computational\s+Science|Genetics|Medicine|Physics|Chemistry|Materials|Neuroscience|Biomedical\s+Engineering)\b/,
 ];
 const METHODS = String.raw`transformers?|convolutional|CNN|RNN|LSTM|GNN|graph neural|neural network|auto-?encoder|U-?Net|ResNet|random forest|gradient[- ]boost\w*|XGBoost|SVM|attention layers?|Adam\w?|SGD|dropout|batch norm\w*|early stopping`;
 const PRESCRIPTIONS = [
-  new RegExp(String.raw`(?:\b(?:must|should)\s+(?:be|use|train|implement|fit)|(?:^|[.:]\s+|^\s*[-*]\s+)(?:use|train|implement|fit|apply))\s+(?!any\b|no\b)(?:[\w-]+\s+){0,4}(?:${METHODS})\b`, 'im'),
+  new RegExp(
+    String.raw`(?:\b(?:must|should)\s+(?:be|use|train|implement|fit)|(?:^|[.:]\s+|^\s*[-*]\s+)(?:use|train|implement|fit|apply))\s+(?!any\b|no\b)(?:[\w-]+\s+){0,4}(?:${METHODS})\b`,
+    'im',
+  ),
   /\b(learning[ _]rate|batch[ _]size|weight[ _]decay|dropout( rate)?|hidden (size|units|dimension))\s*(of|=|:|to|is)?\s*\d[\d.e-]*|\btrain\w*\s+(\w+\s+){0,3}for\s+\d+\s+epochs/i,
 ];
-const HIDDEN_SIDE = /(?<![\w-])(evaluation|ground_truth)\/(?!\w+\s+(set|split|data))|\bevaluator\.py|\b(hidden|evaluator-side|secret)\s+(held-out\s+)?(test|evaluation)\s+(set|data|split|labels)/i;
+const HIDDEN_SIDE =
+  /(?<![\w-])(evaluation|ground_truth)\/(?!\w+\s+(set|split|data))|\bevaluator\.py|\b(hidden|evaluator-side|secret)\s+(held-out\s+)?(test|evaluation)\s+(set|data|split|labels)/i;
 const ARTEFACTS = /\/(results|outputs|predictions|logs|checkpoints|__pycache__|\.cache)(?=\/)|\.(log|pyc)$/;
 const WEIGHTS = /\.(ckpt|pth|safetensors)$|(model|weights)[^/]*\.(h5|pt)$/i;
 /** Labels of a table's rows, which are not names. */
-const GENERIC = /^(ours?|our (method|model)|proposed( method| model)?|full( model)?|model|method|baseline|best|sota|small|medium|base|large)$/i;
+const GENERIC =
+  /^(ours?|our (method|model)|proposed( method| model)?|full( model)?|model|method|baseline|best|sota|small|medium|base|large)$/i;
 const SCANNED = { bytes: 256 * 1024, files: 2000 };
 
-function forbid(document: Document, patterns: readonly RegExp[], what: string, remedy: string, tell: Say['fail']): void {
-  for (const { text, place } of patterns.flatMap((pattern) => document.matches(pattern))) tell(place, `"${text.replace(/^[.:]? /, '')}" ${what}.`, remedy);
+function forbid(
+  document: Document,
+  patterns: readonly RegExp[],
+  what: string,
+  remedy: string,
+  tell: Say['fail'],
+): void {
+  for (const { text, place } of patterns.flatMap((pattern) => document.matches(pattern)))
+    tell(place, `"${text.replace(/^[.:]? /, '')}" ${what}.`, remedy);
 }
 
 /** Those of the record of the paper, and those that the metadata credits the published values to. */
 function methodNames(subject: Subject): RegExp[] {
-  const credited = metricsOf(subject).flatMap(({ metric }) => publishedOf(metric).map(({ method }) => String(method ?? '')));
+  const credited = metricsOf(subject).flatMap(({ metric }) =>
+    publishedOf(metric).map(({ method }) => String(method ?? '')),
+  );
   const names = new Set([...(subject.source?.names ?? []), ...credited].map((name) => name.trim()));
   // A short name such as MAP or Ridge is an ordinary word in another case.
-  return [...names].filter((name) => name.length > 1 && !GENERIC.test(name)).map((name) => word(name, /^\p{L}{2,5}$/u.test(name) ? '' : 'i'));
+  return [...names]
+    .filter((name) => name.length > 1 && !GENERIC.test(name))
+    .map((name) => word(name, /^\p{L}{2,5}$/u.test(name) ? '' : 'i'));
 }
 
 function citations(document: Document, { source }: Subject, say: Say): void {
   const patterns = [...CITATIONS, ...(source?.identity ?? []).map((text) => word(text, 'i'))];
-  forbid(document, patterns, 'points to a paper', 'Remove it. Credit belongs in licenses/, which the solver does not see.', say.fail);
+  forbid(
+    document,
+    patterns,
+    'points to a paper',
+    'Remove it. Credit belongs in licenses/, which the solver does not see.',
+    say.fail,
+  );
 }
 
 function naming(document: Document, subject: Subject, say: Say): void {
@@ -54,7 +80,9 @@ async function headOf(folder: string, file: string): Promise<Document | undefine
   const handle = await open(join(folder, file));
   try {
     const { buffer, bytesRead } = await handle.read(Buffer.alloc(SCANNED.bytes), 0, SCANNED.bytes, 0);
-    return buffer.subarray(0, bytesRead).includes(0) ? undefined : new Document(file, buffer.toString('utf8', 0, bytesRead));
+    return buffer.subarray(0, bytesRead).includes(0)
+      ? undefined
+      : new Document(file, buffer.toString('utf8', 0, bytesRead));
   } finally {
     await handle.close();
   }
@@ -66,15 +94,23 @@ export const FIREWALL: Checks<Subject> = {
   'C2.2': (subject, say) => citations(subject.description, subject, say),
   'C2.3': (subject, say) => naming(subject.readme, subject, say),
   'C2.4': (subject, say) => naming(subject.description, subject, say),
-  'C2.5': ({ readme }, say) => forbid(readme, PRESCRIPTIONS, 'prescribes a method', 'Leave that choice to the solver.', say.fail),
+  'C2.5': ({ readme }, say) =>
+    forbid(readme, PRESCRIPTIONS, 'prescribes a method', 'Leave that choice to the solver.', say.fail),
   'C2.6': ({ readme, description }, say) => {
-    for (const document of [readme, description]) forbid(document, [HIDDEN_SIDE], 'tells of the hidden side', 'Remove it.', say.fail);
+    for (const document of [readme, description])
+      forbid(document, [HIDDEN_SIDE], 'tells of the hidden side', 'Remove it.', say.fail);
   },
   'C3.2': ({ files }, say) => {
     for (const file of [...below(files.keys(), DATA), ...below(files.keys(), 'evaluation')]) {
       const found = ARTEFACTS.exec(file);
-      if (found) say.fail(file.slice(0, found.index + found[0].length), 'It looks like what a run has left behind.', 'Remove it, or rename it if it is data.');
-      else if (WEIGHTS.test(file)) say.warn(file, 'It looks like trained weights.', 'Remove it, unless every solver needs this model.');
+      if (found)
+        say.fail(
+          file.slice(0, found.index + found[0].length),
+          'It looks like what a run has left behind.',
+          'Remove it, or rename it if it is data.',
+        );
+      else if (WEIGHTS.test(file))
+        say.warn(file, 'It looks like trained weights.', 'Remove it, unless every solver needs this model.');
     }
   },
   X5: async (subject, say) => {
@@ -86,20 +122,34 @@ export const FIREWALL: Checks<Subject> = {
     const secrets = [...methodNames(subject), ...(source?.identity ?? []).map((text) => word(text, 'i'))];
     const visible = below(files.keys(), 'problem').filter((file) => file !== README && file !== DESCRIPTION);
     for (const file of visible) {
-      if (secrets.some((secret) => secret.test(file.slice('problem'.length)))) say.fail(file, 'Its path names the paper or its method.', 'Rename it.');
-      if (/\/(filter_result\.json|preprocessed\/text\.md|(paper|article|manuscript|s\d{5}-\d{3})[^/]*\.pdf)$/i.test(file)) {
+      if (secrets.some((secret) => secret.test(file.slice('problem'.length))))
+        say.fail(file, 'Its path names the paper or its method.', 'Rename it.');
+      if (
+        /\/(filter_result\.json|preprocessed\/text\.md|(paper|article|manuscript|s\d{5}-\d{3})[^/]*\.pdf)$/i.test(file)
+      ) {
         say.fail(file, 'It looks like the paper, or the record of it.', 'Move it out of problem/.');
       }
     }
     // Prose and code before data, of which there may be more than is read.
     const isProse = (file: string): boolean => /\.(md|txt|rst|py|r|sh|ipynb|ya?ml|cff|bib|html)$|\/[^./]+$/i.test(file);
-    for (const file of [...visible.filter(isProse), ...visible.filter((each) => !isProse(each))].slice(0, SCANNED.files)) {
+    for (const file of [...visible.filter(isProse), ...visible.filter((each) => !isProse(each))].slice(
+      0,
+      SCANNED.files,
+    )) {
       const document = await headOf(folder, file);
       if (!document) continue;
       const isCopy = document.text.trim() === evaluator.text.trim();
       if (isCopy) say.fail(file, 'It is a copy of the evaluator.', 'Remove it.');
-      else forbid(document, secrets, 'names the paper or its method', 'Remove it.', say[isProse(file) ? 'fail' : 'warn']);
-      if (isProse(file) && !isCopy) forbid(document, [IDENTIFIERS, /ground_truth\//], 'may lead to the source or the answers', 'Remove it.', say.warn);
+      else
+        forbid(document, secrets, 'names the paper or its method', 'Remove it.', say[isProse(file) ? 'fail' : 'warn']);
+      if (isProse(file) && !isCopy)
+        forbid(
+          document,
+          [IDENTIFIERS, /ground_truth\//],
+          'may lead to the source or the answers',
+          'Remove it.',
+          say.warn,
+        );
     }
   },
 };

@@ -10,7 +10,9 @@ import type { Sheet } from '../tables.js';
 
 /** Numbers compare by value, so that 1.0 is 1. */
 const cellsOf = (sheet: Sheet, name: string): string[] =>
-  (sheet.columns.get(name) ?? []).map((cell) => (cell && cell.length < 25 && Number.isFinite(Number(cell)) && /[.e]/i.test(cell) ? String(Number(cell)) : cell));
+  (sheet.columns.get(name) ?? []).map((cell) =>
+    cell && cell.length < 25 && Number.isFinite(Number(cell)) && /[.e]/i.test(cell) ? String(Number(cell)) : cell,
+  );
 
 async function copies(subject: Subject, answerFiles: ReadonlySet<string>, say: Say): Promise<void> {
   const { files, folder } = subject;
@@ -19,12 +21,18 @@ async function copies(subject: Subject, answerFiles: ReadonlySet<string>, say: S
   const sizesOf = (paths: string[]): Set<number | undefined> => new Set(paths.map((file) => files.get(file)));
   const [hiddenSizes, visibleSizes] = [sizesOf(hidden), sizesOf(visible)];
   const byHash = new Map<string, string>();
-  for (const file of hidden) if (visibleSizes.has(files.get(file))) byHash.set(await sha256OfFile(join(folder, file)), file);
+  for (const file of hidden)
+    if (visibleSizes.has(files.get(file))) byHash.set(await sha256OfFile(join(folder, file)), file);
   for (const file of visible.filter((each) => hiddenSizes.has(files.get(each)))) {
     const original = byHash.get(await sha256OfFile(join(folder, file)));
     if (!original) continue;
     if (answerFiles.has(original)) say.fail(file, `It is a copy of ${original}.`, 'Remove it.');
-    else say.warn(file, `It is a copy of ${original}.`, 'Remove it, unless it is an input or an oracle that both sides need.');
+    else
+      say.warn(
+        file,
+        `It is a copy of ${original}.`,
+        'Remove it, unless it is an input or an oracle that both sides need.',
+      );
   }
 }
 
@@ -33,7 +41,10 @@ function answerColumns({ sheet, id, targets }: TableAnswers, visible: Sheet, say
   const rowOf = new Map(sheet.columns.get(id ?? '')?.map((key, row) => [key, row]));
   const ids = id ? visible.columns.get(id) : undefined;
   const byId = (ids ?? []).flatMap((key, at) => (rowOf.has(key) ? [{ at, row: rowOf.get(key) ?? 0 }] : []));
-  const pairs = byId.length > 0 || visible.lines.length !== sheet.lines.length ? byId : visible.lines.map((_line, at) => ({ at, row: at }));
+  const pairs =
+    byId.length > 0 || visible.lines.length !== sheet.lines.length
+      ? byId
+      : visible.lines.map((_line, at) => ({ at, row: at }));
   if (!pairs[0]) return;
   for (const target of targets) {
     const all = cellsOf(sheet, target);
@@ -43,9 +54,14 @@ function answerColumns({ sheet, id, targets }: TableAnswers, visible: Sheet, say
       const column = cellsOf(visible, name);
       const cells = pairs.map(({ at }) => column[at] ?? '');
       const equal = cells.every((cell, at) => cell === truth[at]);
-      if (!(equal && name === target && byId.length > 0) && !(unlikely && (equal || isRenaming(cells, truth)))) continue;
+      if (!(equal && name === target && byId.length > 0) && !(unlikely && (equal || isRenaming(cells, truth))))
+        continue;
       const place = { file: visible.file, line: visible.lines[pairs[0].at] ?? 1 };
-      say.fail(place, `The column ${name} gives the hidden ${target} of ${counted(pairs.length, 'test row')}.`, 'Remove that column, or those rows.');
+      say.fail(
+        place,
+        `The column ${name} gives the hidden ${target} of ${counted(pairs.length, 'test row')}.`,
+        'Remove that column, or those rows.',
+      );
     }
   }
 }
@@ -61,20 +77,28 @@ function sortedAnswers({ sheet, id, targets }: TableAnswers, test: Sheet, say: S
     const steps = new Set(values.slice(1).map((value, at) => Math.sign(Number(value) - Number(values[at]))));
     const monotone = !steps.has(Number.NaN) && !(steps.has(1) && steps.has(-1));
     if (expected >= 10 && (monotone || (runs === new Set(values).size && runs * 3 < expected))) {
-      say.warn({ file: test.file, line: 2 }, `The test rows are sorted by the hidden ${target}.`, 'Shuffle them, and give them new ids.');
+      say.warn(
+        { file: test.file, line: 2 },
+        `The test rows are sorted by the hidden ${target}.`,
+        'Shuffle them, and give them new ids.',
+      );
     }
   }
 }
 
 function repeatedRows({ id, targets }: TableAnswers, test: Sheet, train: Sheet, say: Say): void {
-  const features = test.header.filter((name) => name && name !== id && !targets.includes(name) && train.columns.has(name));
+  const features = test.header.filter(
+    (name) => name && name !== id && !targets.includes(name) && train.columns.has(name),
+  );
   if (features.length === 0) return;
   const [trainKeys = [], testKeys = []] = [train, test].map((sheet) => {
     const columns = features.map((name) => cellsOf(sheet, name));
     return sheet.lines.map((_line, row) => columns.map((cells) => cells[row]).join('\0'));
   });
   const lineOf = new Map(trainKeys.map((key, row) => [key, train.lines[row]]));
-  const repeated = testKeys.flatMap((key, row) => (lineOf.has(key) ? [{ line: test.lines[row] ?? 1, twin: lineOf.get(key) }] : []));
+  const repeated = testKeys.flatMap((key, row) =>
+    lineOf.has(key) ? [{ line: test.lines[row] ?? 1, twin: lineOf.get(key) }] : [],
+  );
   const chance = chanceOfTwins(features.map((name) => [...cellsOf(train, name), ...cellsOf(test, name)]));
   if (!repeated[0] || !isBeyondChance(repeated.length, chance * trainKeys.length * testKeys.length)) return;
   // Where the training rows repeat each other as often, it may be the nature of the data.
@@ -115,8 +139,11 @@ export const LEAKS: Checks<Subject> = {
         say.skip(`${instance} has no table of test rows`);
         continue;
       }
-      const labelled = sheets.filter((sheet) => sheet !== test && answers.targets.some((name) => sheet.columns.has(name)));
-      if (labelled.length === 0) say.skip(`${instance} has no table of training rows with ${answers.targets.join(', ')}`);
+      const labelled = sheets.filter(
+        (sheet) => sheet !== test && answers.targets.some((name) => sheet.columns.has(name)),
+      );
+      if (labelled.length === 0)
+        say.skip(`${instance} has no table of training rows with ${answers.targets.join(', ')}`);
       for (const train of labelled) repeatedRows(answers, test, train, say);
     }
   },

@@ -37,7 +37,10 @@ function patternOf(path: string): RegExp {
 /** Both ways. A wildcard, an ellipsis or a folder with nothing listed in it stands for whatever is there. */
 export function checkTree({ description, files, folders }: Contents, say: Say): void {
   const tree = description.section('Directory Structure')?.codeBlocks()[0];
-  if (!tree) return say.skip('the description has no tree');
+  if (!tree) {
+    say.skip('the description has no tree');
+    return;
+  }
   const entries = entriesOf(tree);
   const present = new Set([...files.keys(), ...folders]);
   for (const { path, place } of entries) {

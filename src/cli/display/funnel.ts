@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import type { Funnel } from '../../gym/build/run.js';
+import { counted } from '../../support/format.js';
+import { shellQuote } from '../../support/paths.js';
+import { inert, shortPath, table } from './text.js';
+
+const MOST_NOTES = 8;
+
+export function describeFunnel({ stages, papers }: Funnel, outDir: string): string {
+  const line = (text: string): string => inert(text.replaceAll(outDir, shortPath(outDir))).slice(0, 400);
+  const built = papers.filter(({ outcome }) => outcome === 'built').length;
+  const rows = stages.map(({ stage, entered, rejected, needs_review, unfinished }) => [
+    stage,
+    `${entered}`,
+    ...[rejected, needs_review, unfinished].map((count) => `${count || '-'}`),
+  ]);
+  const lines = [
+    table([['Stage', 'Entered', 'Rejected', 'For review', 'Unfinished'], ...rows, ['built', `${built}`]], [1, 2, 3, 4]),
+    '',
+  ];
+  for (const { paper, outcome, stage, reason, repairs, package: folder } of papers) {
+    const how = `${outcome.replace('_', ' ')}${stage ? ` at ${stage}` : ''}${repairs ? `, after ${counted(repairs, 'repair')}` : ''}`;
+    lines.push(line(`${paper}: ${how}. ${reason ?? ''}`).trim());
+    if (folder && outcome === 'needs_review') lines.push(`  ${line(`Its package: ${folder}`)}`);
+  }
+  const noted = papers.filter(({ for_a_person }) => for_a_person.length > 0);
+  if (noted.length > 0) lines.push('', "For a person's review:");
+  for (const { paper, for_a_person: notes } of noted) {
+    const more = notes.length > MOST_NOTES ? [`and ${notes.length - MOST_NOTES} more`] : [];
+    lines.push(...[...notes.slice(0, MOST_NOTES), ...more].map((text) => `- ${line(`${paper}: ${text}`)}`));
+  }
+  const costs = papers.map(({ cost_usd }) => cost_usd);
+  const cost = costs.includes(null)
+    ? 'not known'
+    : `$${costs.reduce((sum: number, each) => sum + (each ?? 0), 0).toFixed(2)}`;
+  lines.push('', `Cost through the gateway: ${cost}. Details: ${shortPath(join(outDir, 'funnel.json'))}`);
+  if (built > 0)
+    lines.push(
+      `To use the packages: naturebench run --tasks ${shellQuote(shortPath(join(outDir, 'tasks')))} --agent ...`,
+    );
+  return lines.join('\n');
+}
