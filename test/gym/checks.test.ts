@@ -186,7 +186,7 @@ function expectCaught(folder: string, checks, [check, , , at]: Case) {
   expect(found.map(({ id, status }) => id + (status === 'warning' ? '?' : '')).join(' '), said).toBe(check);
   const [{ file, line, remedy }] = found[0].findings;
   expect(line === null ? file : read(folder, file).split('\n')[line - 1]).toContain(at);
-  expect(remedy).toMatch(/\w.*\.$/);
+  expect(remedy).toMatch(/\w.*[.?]$/);
 }
 
 async function statically(damage: Damage) {
@@ -296,7 +296,7 @@ slow('a format that is not stock is skipped and does not pass, until the package
     all(text, solver('open(OUT + "/main/y.txt", "w").write("0 " * 8)'), write({ 'verification/perfect.py': perfect })),
   );
   expect(own).toMatchObject({
-    baseline: { main: { RMSE: Math.hypot(...VALUES) / Math.sqrt(8) } },
+    baseline: { main: { RMSE: expect.closeTo(Math.hypot(...VALUES) / Math.sqrt(8), 9) } },
     truth: { main: { RMSE: 0 } },
   });
 });

@@ -68,6 +68,7 @@ function roughRows(lines: readonly string[], delimiter: string): Row[] {
   const cellsOf = (line: string): string[] => {
     if (delimiter === ' ')
       return (line.match(/"[^"]*"|\S+/g) ?? []).map((cell) => tidyCell(cell.replace(/^"|"$/g, '')));
+    if (!line.includes('"')) return line.split(delimiter).map(tidyCell);
     try {
       return parseRows('', [line], delimiter)[0]?.cells ?? [];
     } catch {
@@ -78,7 +79,7 @@ function roughRows(lines: readonly string[], delimiter: string): Row[] {
 }
 
 /** Rows that could be the header, best first: those with many names, above rows of their own width. */
-function headersAmong<T extends { rows: Row[] }>(readings: T[], wanted?: string): { reading: T; header: Row }[] {
+function headersAmong<T extends { rows: Row[]; delimiter?: string }>(readings: T[], wanted?: string): { reading: T; header: Row }[] {
   const isWanted = (cell: string): boolean =>
     wanted === undefined || cell === wanted || (looseName(cell) !== '' && looseName(cell) === looseName(wanted));
   return readings
@@ -87,9 +88,11 @@ function headersAmong<T extends { rows: Row[] }>(readings: T[], wanted?: string)
         const names = header.cells.filter(Boolean).length;
         if (names < 2 || !header.cells.some(isWanted)) return [];
         const below = reading.rows.slice(at + 1, at + 1 + SAMPLE_ROWS);
-        const fitting = below.filter((row) => Math.abs(row.cells.length - header.cells.length) <= 1).length;
+        const fitting = below.filter(({ cells }) => cells.length > 1 && Math.abs(cells.length - header.cells.length) <= 1).length;
         const isText = header.cells.filter((cell) => /\p{L}/u.test(cell)).length;
-        return [{ reading, header, score: ((names + isText) * (fitting + 0.01)) / (below.length || 1) }];
+        // Spaces are in most tables, and part the cells of few.
+        const weight = reading.delimiter === ' ' ? 0.1 : 1;
+        return [{ reading, header, score: (weight * (names + isText) * (fitting + 0.01)) / (below.length || 1) }];
       }),
     )
     .sort((a, b) => b.score - a.score);

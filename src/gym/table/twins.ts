@@ -26,6 +26,7 @@ export function isRenaming(a: readonly string[], b: readonly string[]): boolean 
   const kinds = new Set(a).size;
   if (kinds < 2 || new Set(b).size !== kinds) return false;
   if (a.every((cell, at) => cell === b[at])) return true;
-  // Columns of values that never repeat pair off trivially.
-  return a.length - kinds >= 12 && new Set(a.map((cell, at) => `${cell}\0${b[at]}`)).size === kinds;
+  // Columns of values that seldom repeat pair off trivially.
+  const areClasses = a.length - kinds >= 12 && kinds ** 2 <= 2 * a.length;
+  return areClasses && new Set(a.map((cell, at) => `${cell}\0${b[at]}`)).size === kinds;
 }
