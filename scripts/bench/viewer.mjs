@@ -34,12 +34,12 @@ async function timed(what, work) {
 
 const browser = await launchBrowser();
 async function open(kind, url) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 1092 } });
   await timed(`${kind}, overview`, async () => {
     await page.goto(url);
     await page.locator('.chart svg').nth(2).waitFor();
   });
-  if (process.argv[2]) await page.screenshot({ path: process.argv[2] });
+  if (process.argv[2] && kind === 'Served') await page.screenshot({ path: process.argv[2] });
   await timed(`${kind}, the task with 10,000 steps`, async () => {
     await page.goto(`${url}#task?task=${stories[0].name}`);
     await page.locator('.step').first().waitFor();

@@ -16,6 +16,7 @@ export async function* taskSteps(taskFolder: string): AsyncGenerator<Step> {
 
 /** The same, for a caller that has read the journal. */
 export async function* stepsOf(task: TaskRecord): AsyncGenerator<Step> {
+  if (task.state.runs.length === 0) return;
   if (await hasCurrentTrajectory(task)) yield* readSteps(task.folder);
   else yield* stepsFromLogs(task, await transcriberOf(dirname(task.folder)));
 }

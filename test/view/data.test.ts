@@ -187,6 +187,7 @@ test('a saved report says what it leaves out for size, and keeps both ends and e
     'For size, the middle of long texts in the trajectories of 1 task.',
     `For size, ${402 - entries.length} steps from the middle of trajectories.`,
   ]);
+  expect(JSON.stringify(entries)).toMatch(/Left out of this file: \d+ steps before this one/);
   expect(savedIn(file).get('index').saved.leftOut).toEqual(leftOut);
   expect([entries[0].step, entries.at(-1).step, entries.flatMap((entry) => entry.attempts ?? [])]).toEqual([
     1,

@@ -158,7 +158,7 @@ describe.skipIf(!RIG)('in Chromium', () => {
     await running.until(() => live.submissions(task).length === 1);
     const { viewer, url } = await serve(live, 'out');
     const served = await open(url);
-    await soon(() => served.column('Tasks', 2)).toEqual(['running']);
+    await soon(() => served.column('Under way', 2)).toEqual(['running']);
     await served.click(task);
     await soon(() => served.figure('Best g so far')).toContain('−0.100');
     await served.page.getByLabel('Search the trajectory').focus();

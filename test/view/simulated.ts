@@ -43,7 +43,7 @@ export function eventsOf(story: Story, conditions: object = { ...CONDITIONS, mod
   const references = INSTANCES.map((instance) => ({ instance, metric: 'AUROC', higher_is_better: true, sota: 0.8 }));
   const preparation = { package_digest: 'd', dataset_revision: null, references, environment };
   const card =
-    gpu === undefined ? null : { index: gpu, uuid: `GPU-${gpu}`, name: 'Simulated GPU', memory_mb: 1, slot: null };
+    gpu === undefined ? null : { index: gpu, uuid: `GPU-${gpu}`, name: 'simulated', memory_mb: 1, slot: null };
   const run = { sandbox: 's', backend: 'docker', secret: 'run-secret', folder: { path: '', inode: '' }, gpu: card };
   const usage = { ...NO_USAGE, input_tokens: 30_000, output_tokens: 500 };
   const call = { provider: 'anthropic', requested_model: 'm', model: 'm', status: 200, complete: true, usage };

@@ -6,14 +6,13 @@ import { journalPath, readJournal } from '../../journal/read.js';
 import { apply, type TaskState } from '../../journal/state.js';
 import { unlessMissing } from '../../support/files.js';
 import { LineSplitter, tryJson } from '../../support/lines.js';
+import { restAfter } from '../../support/polling.js';
 import { pause } from '../../support/time.js';
 import type { BatchEvent } from '../context.js';
 import { requireBatchFile } from './batch-file.js';
 import { lockHolder } from './batch-lock.js';
 import { readProgress } from './progress-file.js';
 import { batchFoldersIn } from './trials.js';
-
-const POLL_MS = 1000;
 
 /** A journal, read as it grows. */
 interface Tail {
@@ -36,6 +35,7 @@ export async function followBatch(
 ): Promise<void> {
   const batches = new Map<string, Tail[]>();
   for (let live = true; live && !signal.aborted; ) {
+    const began = performance.now();
     // Asked first, so that the last round has all that the harness wrote.
     live = (await lockHolder(outDir)) !== undefined;
     for (const folder of await batchFoldersIn(outDir)) {
@@ -47,7 +47,7 @@ export async function followBatch(
       for (const tail of batches.get(folder) ?? []) await readOn(tail, onEvent);
     }
     for (const [task, detail] of await readProgress(outDir)) onEvent({ type: 'progress', task, detail });
-    if (live) await pause(POLL_MS, signal);
+    if (live) await pause(restAfter(performance.now() - began), signal);
   }
 }
 

@@ -1,3 +1,4 @@
+import { counted } from '../../support/format.js';
 import { charsOf, readEntries } from '../data/entries.js';
 import type { LoadedTask } from '../data/results.js';
 import { sourceFiles, storedText } from '../data/source.js';
@@ -41,7 +42,12 @@ function withoutMiddle(entries: readonly Entry[], room: number): Entry[] {
     });
   };
   const ends = new Set([...fitting(entries), ...fitting(entries.toReversed())]);
-  return entries.filter((entry) => ends.has(entry) || entry.attempts);
+  const kept = entries.filter((entry) => ends.has(entry) || entry.attempts);
+  return kept.map((entry, index) => {
+    const gap = entry.step - (kept[index - 1]?.step ?? 0) - 1;
+    const note = { kind: 'note', text: `[Left out of this file: ${counted(gap, 'step')} before this one.]` } as const;
+    return gap > 0 ? { ...entry, passages: [note, ...entry.passages] } : entry;
+  });
 }
 
 /** The best attempt first, and then from the latest back. */

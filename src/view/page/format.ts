@@ -33,7 +33,7 @@ export function dollars(value: Maybe, complete = true): string {
 }
 
 export function interval({ low, high }: Estimate, format: (value: Maybe) => string): string {
-  return low === null || high === null ? 'too few tasks for an interval' : `${format(low)} to ${format(high)}`;
+  return low === null || high === null ? 'too few tasks' : `${format(low)} to ${format(high)}`;
 }
 
 export function moment(at: number): string {

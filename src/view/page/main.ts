@@ -39,7 +39,10 @@ async function render(): Promise<void> {
   document.title = [name === 'task' && route.get('task'), subject?.card.id ?? index.title, 'naturebench']
     .filter(Boolean)
     .join(' · ');
-  if (!run) throw new Error(index.unreadable[0]?.problem ?? 'There is no such run in these results.');
+  if (!run) {
+    content.show('', () => undefined);
+    throw new Error(index.unreadable[0]?.problem ?? 'There is no such run in these results.');
+  }
 
   const key = JSON.stringify([name, run.card.id, route.get('task')]);
   if (current?.key !== key) {

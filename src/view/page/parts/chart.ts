@@ -19,23 +19,22 @@ export function chart(label: string, height: number, options: (width: number) =>
   return frame;
 }
 
-/** Within this distance of 0 the scale of scores is about linear, and beyond it logarithmic. */
-const LINEAR_RANGE = 0.04;
+/** The wider the span of the scores, the nearer to 0 their scale turns from linear to logarithmic. */
+const SCALES = [
+  { span: 0.6, constant: 1, sizes: [0.05, 0.1, 0.2, 0.3, 0.4, 0.5] },
+  { span: 3, constant: 0.15, sizes: [0.1, 0.2, 0.5, 1, 2] },
+];
+const WIDEST = { constant: 0.04, sizes: [0.1, 1, 10, 100, 1e3, 1e4, 1e5] };
 const FARTHEST = 1e6;
 
 /** A scale that shows a gain of 0.02 and a loss of 670 side by side. What is beyond a million is drawn at its end. */
 export function gainScale(scores: readonly number[]): Plot.ScaleOptions & { domain: [number, number] } {
   const low = Math.max(-FARTHEST, 1.15 * Math.min(-0.05, ...scores));
   const high = Math.min(FARTHEST, 1.15 * Math.max(0.1, ...scores));
-  const wide = high - low > 3;
-  const sizes = wide
-    ? [0.1, 1, 10, 100, 1e3, 1e4, 1e5]
-    : high - low > 0.6
-      ? [0.1, 0.2, 0.5, 1, 2]
-      : [0.05, 0.1, 0.2, 0.4];
+  const { constant, sizes } = SCALES.find(({ span }) => high - low <= span) ?? WIDEST;
   const ticks = [...sizes.map((size) => -size), 0, ...sizes].filter((tick) => tick >= low && tick <= high);
   const tickFormat = (tick: number): string => (tick > 0 ? `+${tick}` : String(tick).replace('-', '−'));
-  return { type: 'symlog', constant: LINEAR_RANGE, domain: [low, high], clamp: true, ticks, tickFormat, tickSize: 0 };
+  return { type: 'symlog', constant, domain: [low, high], clamp: true, ticks, tickFormat, tickSize: 0 };
 }
 
 /** The lines that a score has to reach. Their names take a right margin of `SOTA_MARGIN`. */

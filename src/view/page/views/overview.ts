@@ -9,16 +9,20 @@ import { rateChart } from '../parts/rate-chart.js';
 import { binnedScores, rankedScores } from './distribution.js';
 import { headline } from './headline.js';
 import { suiteCard } from './suite-tables.js';
-import { taskTable } from './task-table.js';
+import { taskTable, underWay } from './task-table.js';
 import type { RunView } from './view.js';
 
 export function overview(): RunView {
-  const [figures, charts, tasks] = [new Slot(), new Slot(), taskTable()];
+  const [figures, active, charts, tasks] = [new Slot(), new Slot(), new Slot(), taskTable()];
   return {
-    element: h('div', 'stack', figures.element, charts.element, tasks.element),
+    element: h('div', 'stack', figures.element, active.element, charts.element, tasks.element),
     update(context) {
       const { run } = context;
       figures.show([run.card, run.report], () => headline(run));
+      active.show(
+        run.rows.filter((row) => row.phase),
+        () => underWay(run),
+      );
       const finished = run.rows.filter((row) => row.standing !== 'missing');
       charts.show([finished, run.suites], () => (run.report ? sotaCharts(run, run.report) : run.suites.map(suiteCard)));
       return tasks.update(context);

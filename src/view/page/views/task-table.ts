@@ -1,7 +1,7 @@
 import type { Row, RunData } from '../../model.js';
 import { type Child, h, Slot } from '../dom.js';
 import { count, dollars, duration, fraction, gain, NONE, OUTCOMES, outcomeOf, statusOf } from '../format.js';
-import { empty, menu, outcomeLabel, searchField } from '../parts/blocks.js';
+import { card, empty, menu, outcomeLabel, searchField } from '../parts/blocks.js';
 import { type Column, table, tableState } from '../parts/table.js';
 import { linkTo, type Route } from '../route.js';
 import type { RunView } from './view.js';
@@ -69,14 +69,23 @@ function columnsOf({ card: { id, suite }, rows }: RunData): (Column<Row> | false
   ];
 }
 
-function filtered({ rows, card }: RunData, route: Route): Row[] {
+/** The tasks that a running batch is at work on. */
+export function underWay(run: RunData): Child {
+  const rows = run.rows.filter((row) => outcomeOf(row, run.card.suite) === 'active');
+  const columns = columnsOf({ ...run, rows }).filter(
+    (column) => column && !['Outcome', 'Verdict'].includes(column.title),
+  );
+  return rows.length > 0 && card('Under way', '', table(columns, rows));
+}
+
+function filtered({ rows, card: { suite } }: RunData, route: Route): Row[] {
   const words = route.get('filter').toLowerCase().split(/\s+/);
   const textOf = (row: Row): string =>
     [row.key, row.domain, statusOf(row), verdictOf(row), ...row.flags].join(' ').toLowerCase();
   return rows.filter(
     (row) =>
       ['', row.domain].includes(route.get('domain')) &&
-      ['', outcomeOf(row, card.suite)].includes(route.get('outcome')) &&
+      ['', outcomeOf(row, suite)].includes(route.get('outcome')) &&
       words.every((word) => textOf(row).includes(word)),
   );
 }
