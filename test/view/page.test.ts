@@ -89,7 +89,7 @@ describe.skipIf(!RIG)('in Chromium', () => {
     await page.getByLabel('Search the trajectory').fill('NEAREST neighbours"');
     await soon(() => page.locator('mark').allTextContents()).toEqual(['nearest neighbours"']);
     await click('Source changes', 'button');
-    await soon(() => part('Source changes').textContent()).toMatch(/files? changed/);
+    await soon(() => part('Source changes').textContent()).toContain('The workspace held no source code.');
     await click('Conditions', 'button');
     await soon(() => part('Conditions').textContent()).toContain('sandboxbubblewrap');
   });

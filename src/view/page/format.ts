@@ -20,7 +20,7 @@ function digits(value: number): string {
 export const gain = or((value) => (value > 0 ? '+' : '') + digits(value));
 export const fraction = or((value) => value.toFixed(3));
 export const percent = or((value) => `${value.toFixed(1)}%`);
-export const duration = or(formatDuration);
+export const duration = or((seconds) => (seconds < 10 ? `${Number(seconds.toFixed(2))}s` : formatDuration(seconds)));
 export const plain = or((value) => String(Number(value.toPrecision(5))));
 export const count = or((value) => value.toLocaleString('en-US', { maximumFractionDigits: 1 }));
 

@@ -1,6 +1,6 @@
 import * as Plot from '@observablehq/plot';
-import { formatDuration } from '../../../support/format.js';
 import { h } from '../dom.js';
+import { duration } from '../format.js';
 
 /** A chart that fills the width that it is given, and is drawn again when that changes. */
 export function chart(label: string, height: number, options: (width: number) => Plot.PlotOptions): HTMLElement {
@@ -49,17 +49,19 @@ export function sotaLines(): Plot.Markish[] {
 }
 export const SOTA_MARGIN = 54;
 
-const ROUND_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200];
+const ROUND_SECONDS = [
+  0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200,
+];
 
 /** From 0, with ticks at round numbers of seconds, minutes or hours. */
 export function durationScale(seconds: number, width: number): Plot.ScaleOptions {
-  const end = Math.max(1, seconds);
+  const end = Math.max(0.05, seconds);
   const step = ROUND_SECONDS.find((each) => end / each <= width / 80) ?? Math.ceil(end / 5 / 86_400) * 86_400;
   const ticks = Array.from({ length: Math.floor(end / step) + 1 }, (_, index) => index * step);
   return {
     domain: [0, end],
     ticks,
-    tickFormat: (tick: number) => (tick ? formatDuration(tick).replace(/00[ms]$/, '') : '0'),
+    tickFormat: (tick: number) => (tick ? duration(tick).replace(/00[ms]$/, '') : '0'),
   };
 }
 

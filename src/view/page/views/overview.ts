@@ -32,6 +32,7 @@ export function overview(): RunView {
 
 function sotaCharts(run: RunData, report: NonNullable<RunData['report']>): Child {
   const finished = [...recordsByTask(runOf(run)).values()].map(provisionally).filter((trials) => trials.length > 0);
+  if (finished.length === 0) return undefined;
   const domains = Object.entries((report.provisional ?? report.estimates).domains).map(([name, figures]) => ({
     label: `${name} (${finished.filter(([first]) => first?.domain === name).length})`,
     figures,

@@ -50,6 +50,7 @@ function changes(place: Place, before: SourceFiles, after: SourceFiles): Child {
   const [old, fresh] = [new Map(before.files), new Map(after.files)];
   const paths = [...new Set([...old.keys(), ...fresh.keys()])].sort();
   const changed = paths.filter((path) => old.get(path) !== fresh.get(path));
+  if (paths.length === 0) return empty('The workspace held no source code.');
   const partial =
     before.complete && after.complete ? '' : ' Some source files were too large or too many to be stored.';
   return [
