@@ -20,7 +20,7 @@ function digits(value: number): string {
 export const gain = or((value) => (value > 0 ? '+' : '') + digits(value));
 export const fraction = or((value) => value.toFixed(3));
 export const percent = or((value) => `${value.toFixed(1)}%`);
-export const duration = or(formatDuration);
+export const duration = or((seconds) => (seconds < 10 ? `${Number(seconds.toFixed(2))}s` : formatDuration(seconds)));
 export const plain = or((value) => String(Number(value.toPrecision(5))));
 export const count = or((value) => value.toLocaleString('en-US', { maximumFractionDigits: 1 }));
 
@@ -33,7 +33,7 @@ export function dollars(value: Maybe, complete = true): string {
 }
 
 export function interval({ low, high }: Estimate, format: (value: Maybe) => string): string {
-  return low === null || high === null ? 'too few tasks for an interval' : `${format(low)} to ${format(high)}`;
+  return low === null || high === null ? 'too few tasks' : `${format(low)} to ${format(high)}`;
 }
 
 export function moment(at: number): string {
