@@ -75,6 +75,10 @@ export async function agentNames(cwd: string): Promise<string[]> {
   return [...new Set(folders.flatMap((adapters) => [...adapters.keys()]))];
 }
 
+export async function isBuiltIn(name: string): Promise<boolean> {
+  return (await adaptersIn(BUILT_IN_FOLDER)).has(name);
+}
+
 /** `spec` is a built-in name, a name in `./agents`, a path or the name of an installed package. */
 export async function loadAgent(spec: string, cwd: string, env: Env): Promise<LoadedAgent> {
   const builtIn = (await adaptersIn(BUILT_IN_FOLDER)).get(spec);

@@ -10,7 +10,7 @@ import type { Admitted, BatchContext, BatchEvent } from './context.js';
 import { BatchControl, type Stop } from './control.js';
 import { Dispatcher } from './dispatcher.js';
 import { readBatchFile } from './folder/batch-file.js';
-import { inUse, lockBatch, lockHolder, ownerLabel } from './folder/batch-lock.js';
+import { inUse, lockBatch, lockHolder, ownerLabel, placeOf } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
 import { BatchJudging, checkJudge } from './judging.js';
 import { Lanes } from './lanes.js';
@@ -119,7 +119,7 @@ async function assemble(
   });
   cleanups.push(() => pool.close());
 
-  const file = batchFileFor(plan, checked);
+  const file = { ...batchFileFor(plan, checked), place: await placeOf(outDir) };
   const record = new BatchRecord(
     outDir,
     file,

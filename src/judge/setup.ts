@@ -1,10 +1,9 @@
-import type { Dispatcher } from 'undici';
 import { retryDelaysMs, type Settings } from '../batch/settings.js';
 import { ModelClient } from '../models/client.js';
 import { loadPrices } from '../models/prices.js';
 import type { Env } from '../support/env.js';
 import { messageOf, UsageError } from '../support/errors.js';
-import { outboundDispatcher } from '../support/outbound.js';
+import { type Outbound, outboundDispatcher } from '../support/outbound.js';
 import { judgeAccess } from './access.js';
 import { type Papers, readPapers } from './papers.js';
 
@@ -13,7 +12,7 @@ export interface JudgeSetup {
   client: ModelClient;
   papers: Papers;
   /** For its owner to destroy. */
-  dispatcher: Dispatcher;
+  dispatcher: Outbound;
 }
 
 /** Throws a UsageError for a faulty file or variable. MissingJudgeKey comes only when the files are sound. */
@@ -21,7 +20,7 @@ export async function setUpJudge(settings: Settings, env: Env, chosenModel?: str
   const papers = settings.sourcePapers ? await readPapers(settings.sourcePapers) : new Map();
   const prices = await loadPrices(settings.prices);
   const { model, ...access } = judgeAccess(env, chosenModel);
-  let dispatcher: Dispatcher;
+  let dispatcher: Outbound;
   try {
     dispatcher = outboundDispatcher(env, settings.modelProxy);
   } catch (error) {

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { type Dispatcher, request as send } from 'undici';
 import { codeOf, messageOf } from '../support/errors.js';
+import { addressOf, type Outbound } from '../support/outbound.js';
 import { errorOf, statusOf } from './failures.js';
 import type { ModelRequest } from './model-request.js';
 import type { JsonObject } from './protocols/json.js';
@@ -12,7 +12,7 @@ import { ReplyReader } from './reply-reader.js';
 export interface Destination {
   provider: Provider;
   upstream: Upstream;
-  dispatcher: Dispatcher;
+  dispatcher: Outbound;
 }
 
 /** A reply that has begun well. */
@@ -52,8 +52,8 @@ export async function attempt(
       statusCode: status,
       headers,
       body,
-    } = await send(upstream.baseUrl + request.route.upstreamPath, {
-      dispatcher,
+    } = await dispatcher.request({
+      ...addressOf(new URL(upstream.baseUrl + request.route.upstreamPath)),
       signal,
       method: 'POST',
       headers: {

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { messageOf } from '../support/errors.js';
+import type { Outbound } from '../support/outbound.js';
 import { type Answer, attempt } from './attempt.js';
 import { embeddingRequest, type Question, questionRequest } from './client-requests.js';
 import { judgeFailure, requestedDelayMs } from './failures.js';
@@ -22,7 +22,7 @@ export interface ClientOptions {
   /** Speak Chat Completions to OpenAI, which is what servers that are compatible with it know. */
   chat?: boolean;
   upstream: Upstream;
-  dispatcher: Dispatcher;
+  dispatcher: Outbound;
   prices: PriceTable;
   /** The wait before each new try, unless the provider asks for a longer one. */
   retryDelaysMs: readonly number[];

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Dispatcher } from 'undici';
+import type { Outbound } from '../support/outbound.js';
 import { Call } from './call.js';
 import { carriesToken } from './headers.js';
 import type { GatewayHooks } from './hooks.js';
@@ -17,7 +17,7 @@ export type { ReplyContent, ToolCall } from './protocols/reply.js';
 export interface GatewayOptions {
   token: string;
   upstreams: Partial<Record<Provider, Upstream>>;
-  dispatcher: Dispatcher;
+  dispatcher: Outbound;
   prices: PriceTable;
   hooks: GatewayHooks;
   maxRequestBytes?: number;

@@ -78,10 +78,10 @@ export function addCall(totals: UsageTotals, call: ModelCall): UsageTotals {
   if (!isBilled(call)) return totals;
   const own: ModelTotals = { calls: 1, ...(call.usage ?? NO_USAGE), cost_usd: call.usage ? call.cost_usd : null };
   return mergeTotals(totals, {
-    ...own,
     calls_without_usage: call.usage ? 0 : 1,
     known_cost_usd: own.cost_usd ?? 0,
     models: { [call.model ?? call.requested_model ?? 'unknown']: own },
+    ...own,
   });
 }
 
@@ -92,12 +92,12 @@ export function mergeTotals(a: UsageTotals, b: UsageTotals): UsageTotals {
     const earlier = models.get(name);
     models.set(name, earlier ? mergeModelTotals(earlier, totals) : totals);
   }
-  return {
-    ...mergeModelTotals(a, b),
+  // Not a spread followed by more fields, which Node 20 takes several times as long over, for each call in a journal.
+  return Object.assign(mergeModelTotals(a, b), {
     calls_without_usage: a.calls_without_usage + b.calls_without_usage,
     known_cost_usd: a.known_cost_usd + b.known_cost_usd,
     models: Object.fromEntries(models),
-  };
+  });
 }
 
 export function addUsage(a: Usage, b: Usage): Usage {

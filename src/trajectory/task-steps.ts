@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
-import { loadAgent } from '../agent/load.js';
+import { isBuiltIn, loadAgent } from '../agent/load.js';
 import { requireBatchFile } from '../batch/folder/batch-file.js';
+import { placeOf } from '../batch/folder/batch-lock.js';
 import { readJournal } from '../journal/read.js';
 import { agentHasRun, openRun } from '../journal/state.js';
 import { UsageError } from '../support/errors.js';
@@ -30,10 +31,14 @@ export async function updateTrajectory(
   await writeTrajectory(task, await agent());
 }
 
-/** The adapter that a batch ran with. If it is no longer there, the logs are read as plain output. */
+/**
+ * The adapter that a batch ran with. If it is no longer there, the logs are read as plain output. So they are in a folder
+ * from elsewhere, whose `batch.json` could name any code.
+ */
 export async function transcriberOf(outDir: string): Promise<Transcriber> {
-  const { settings, cwd } = await requireBatchFile(outDir);
+  const { settings, cwd, place } = await requireBatchFile(outDir);
   if (typeof settings.agent !== 'string' || settings.agentCommand) return {};
+  if (!(await isBuiltIn(settings.agent)) && place !== (await placeOf(outDir))) return {};
   try {
     // The name on record is a built-in one or a whole path, so no variable bears on it.
     return (await loadAgent(settings.agent, cwd, {})).definition;

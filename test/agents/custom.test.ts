@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -182,4 +183,15 @@ test.each(['base', 'reproduce'])('only reproduce mode shows the paper, and %s mo
   expect(read('prompt')).toContain('You have 90 minutes');
   expect(read('stdin')).toBe(read('prompt'));
   expect(read('prompt') + read('env')).not.toContain('01234');
+});
+
+test('reading a folder that came from elsewhere runs no adapter that it names', async () => {
+  const bench = lab();
+  bench.task('t');
+  const fields = `name: 'mine', command: () => 'echo hello', transcribe: (text) => [{ type: 'text', text: text + ' again' }]`;
+  writeTree(bench.dir, { 'mine.mjs': adapter(fields) });
+  await exits(0, bench.run(bench.args('--agent', './mine.mjs')));
+  execFileSync('sh', ['-c', 'rm out/t/trajectory.json; cp -a out copy'], { cwd: bench.dir });
+  expect((await exits(0, bench.run(['logs', 'out', 't']))).stdout).toContain('hello again');
+  expect((await exits(0, bench.run(['logs', 'copy', 't']))).stdout).toMatch(/hello$/m);
 });

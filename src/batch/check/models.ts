@@ -1,15 +1,14 @@
-import type { Dispatcher } from 'undici';
 import { loadPrices, type PriceTable, priceOf } from '../../models/prices.js';
 import { findUpstreams, keyVariable, type Provider, type Upstream } from '../../models/providers.js';
 import { messageOf, UsageError } from '../../support/errors.js';
-import { outboundDispatcher } from '../../support/outbound.js';
+import { type Outbound, outboundDispatcher } from '../../support/outbound.js';
 import type { Problems } from '../../support/problems.js';
 import type { Plan } from '../plan/plan.js';
 
 export interface ModelAccess {
   upstreams: Partial<Record<Provider, Upstream>>;
   prices: PriceTable;
-  dispatcher: Dispatcher;
+  dispatcher: Outbound;
 }
 
 /** The keys, prices and connections for the agent's providers. */
@@ -48,7 +47,7 @@ export async function checkModels(plan: Plan, problems: Problems): Promise<Model
     });
   }
 
-  const connect = (): Dispatcher => {
+  const connect = (): Outbound => {
     try {
       return outboundDispatcher(agent.providers.length > 0 ? env : {}, settings.modelProxy);
     } catch (error) {

@@ -17,6 +17,8 @@ const batchSchema = z.object({
   /** The folder that the last command ran in, and its settings, for `resume`. */
   cwd: z.string(),
   settings: z.record(z.string(), z.unknown()),
+  /** Stands for the very folder that the command wrote to. Only there is the adapter that it names loaded unasked. */
+  place: z.string().optional(),
   /** Every task that has ever been part of the batch. */
   tasks: z.array(
     z.object({

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { UsageError } from '../../support/errors.js';
 import { exists } from '../../support/files.js';
+import { sha256 } from '../../support/hash.js';
 import { tryJson } from '../../support/lines.js';
 import { FileLock } from '../../support/lock.js';
 import { shellQuote } from '../../support/paths.js';
@@ -58,4 +59,10 @@ export async function inodeOf(path: string): Promise<string> {
 /** The label of a batch's sandboxes. A copy of the folder has another, so that it leaves the original's alone. */
 export async function ownerLabel(outDir: string, batchId: string): Promise<string> {
   return `${batchId}-${await inodeOf(outDir)}`;
+}
+
+/** The same for a folder that has been renamed, and different for one that has come from elsewhere. */
+export async function placeOf(outDir: string): Promise<string> {
+  const { ino, birthtimeNs } = await stat(outDir, { bigint: true });
+  return sha256(`${ino} ${birthtimeNs}`).slice(0, 16);
 }

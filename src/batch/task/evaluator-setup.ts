@@ -53,7 +53,10 @@ export async function evaluatorFor(
   make: (request: EnvironmentRequest) => Promise<Environment>,
 ): Promise<EvaluatorSetup> {
   const choice = plan.evaluators.choose(task, setting.backend);
-  const onHost = choice && choice.kind !== 'image' && (await plan.evaluators.onHost.get(choice.origin, () => evaluatorHostEnvironment(choice, plan.cwd, plan.env)));
+  const onHost =
+    choice &&
+    choice.kind !== 'image' &&
+    (await plan.evaluators.onHost.get(choice.origin, () => evaluatorHostEnvironment(choice, plan.cwd, plan.env)));
   const proxy = plan.settings.proxyMode === 'host' ? route.env : {};
   const { suite } = found;
   const { cwd, env, settings } = plan;

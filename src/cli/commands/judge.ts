@@ -55,6 +55,8 @@ export async function judge(outDir: string, flags: Flags, host: Host): Promise<n
     const { summary } = await refreshSummary(folder);
     print(`\n${folder === outDir ? '' : `${shortPath(folder)}\n`}${describeResults(summary)}`);
   }
+  if (due.length > 0 && code !== EXIT.interrupted && (await isFile(join(outDir, 'report.html'))))
+    await (await import('./html-report.js')).closingReport(outDir, host.env);
   return code;
 }
 

@@ -79,7 +79,10 @@ function roughRows(lines: readonly string[], delimiter: string): Row[] {
 }
 
 /** Rows that could be the header, best first: those with many names, above rows of their own width. */
-function headersAmong<T extends { rows: Row[]; delimiter?: string }>(readings: T[], wanted?: string): { reading: T; header: Row }[] {
+function headersAmong<T extends { rows: Row[]; delimiter?: string }>(
+  readings: T[],
+  wanted?: string,
+): { reading: T; header: Row }[] {
   const isWanted = (cell: string): boolean =>
     wanted === undefined || cell === wanted || (looseName(cell) !== '' && looseName(cell) === looseName(wanted));
   return readings
@@ -88,7 +91,9 @@ function headersAmong<T extends { rows: Row[]; delimiter?: string }>(readings: T
         const names = header.cells.filter(Boolean).length;
         if (names < 2 || !header.cells.some(isWanted)) return [];
         const below = reading.rows.slice(at + 1, at + 1 + SAMPLE_ROWS);
-        const fitting = below.filter(({ cells }) => cells.length > 1 && Math.abs(cells.length - header.cells.length) <= 1).length;
+        const fitting = below.filter(
+          ({ cells }) => cells.length > 1 && Math.abs(cells.length - header.cells.length) <= 1,
+        ).length;
         const isText = header.cells.filter((cell) => /\p{L}/u.test(cell)).length;
         // Spaces are in most tables, and part the cells of few.
         const weight = reading.delimiter === ' ' ? 0.1 : 1;

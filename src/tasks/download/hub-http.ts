@@ -1,7 +1,6 @@
-import { type Dispatcher, request } from 'undici';
 import { type Env, firstSet } from '../../support/env.js';
 import { codeOf, messageOf, UsageError } from '../../support/errors.js';
-import { outboundDispatcher } from '../../support/outbound.js';
+import { addressOf, type Outbound, outboundDispatcher } from '../../support/outbound.js';
 import { Setback } from './retry.js';
 
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -23,7 +22,7 @@ export class HubHttp {
   readonly hasToken: boolean;
   private readonly endpoint: URL;
   private readonly token: string | undefined;
-  private readonly dispatcher: Dispatcher;
+  private readonly dispatcher: Outbound;
 
   /** @throws UsageError for a malformed HF_ENDPOINT or HF_TOKEN. */
   constructor(
@@ -64,15 +63,18 @@ export class HubHttp {
 
   private async send(url: URL, headers: Record<string, string>, signal?: AbortSignal): Promise<Reply> {
     const credentials = this.token && this.isHub(url) ? { authorization: `Bearer ${this.token}` } : {};
-    const response = await request(url, {
-      dispatcher: this.dispatcher,
-      headers: { 'user-agent': 'naturebench-harness', 'accept-encoding': 'identity', ...headers, ...credentials },
-      headersTimeout: this.stallMs,
-      bodyTimeout: this.stallMs,
-      signal,
-    }).catch((error: unknown) => {
-      throw lost(url, error);
-    });
+    const response = await this.dispatcher
+      .request({
+        ...addressOf(url),
+        method: 'GET',
+        headers: { 'user-agent': 'naturebench-harness', 'accept-encoding': 'identity', ...headers, ...credentials },
+        headersTimeout: this.stallMs,
+        bodyTimeout: this.stallMs,
+        signal,
+      })
+      .catch((error: unknown) => {
+        throw lost(url, error);
+      });
     // A body may break, or be discarded, while nobody reads it. A reader still gets the error.
     response.body.on('error', () => {});
     return {

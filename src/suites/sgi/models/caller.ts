@@ -1,11 +1,10 @@
-import type { Dispatcher } from 'undici';
 import { retryDelaysMs } from '../../../batch/settings.js';
 import { type AskHooks, ModelClient, ModelError, type Question } from '../../../models/client.js';
 import { loadPrices, type PriceTable } from '../../../models/prices.js';
 import { addCall, EMPTY_TOTALS, type UsageTotals } from '../../../models/usage.js';
 import type { Env } from '../../../support/env.js';
 import { Fault, messageOf, UsageError } from '../../../support/errors.js';
-import { outboundDispatcher } from '../../../support/outbound.js';
+import { type Outbound, outboundDispatcher } from '../../../support/outbound.js';
 import type { SuiteHost } from '../../suite.js';
 import type { Seat } from './config.js';
 
@@ -33,7 +32,7 @@ export class Caller {
   private constructor(
     private readonly host: CallerHost,
     private readonly prices: PriceTable,
-    private readonly dispatcher: Dispatcher,
+    private readonly dispatcher: Outbound,
   ) {
     this.hooks = {
       signal: host.signal,
@@ -104,7 +103,7 @@ function embeddable(text: string): string {
   return text.slice(0, 8000);
 }
 
-function dispatcherFor({ env, settings }: CallerHost): Dispatcher {
+function dispatcherFor({ env, settings }: CallerHost): Outbound {
   try {
     return outboundDispatcher(env, settings.modelProxy);
   } catch (error) {
