@@ -64,7 +64,8 @@ for key, folder in json.load(sys.stdin):
     spec.loader.exec_module(evaluator)
     target = json.loads(Path(folder, "problem/data/main/target.json").read_text())
     predict, labels = target["predict"], target["labels"]
-    ids, truth = zip(*list(csv.reader(Path(folder, "evaluation/ground_truth/main/labels.csv").open()))[1:])
+    lines = Path(folder, "evaluation/ground_truth/main/labels.csv").read_text().splitlines()
+    ids, truth = zip(*csv.reader(lines[1:]))
     truth = [float(cell) for cell in truth] if predict == "number" else list(truth)
     for seed in range(20):
         guess = predictions(predict, truth, labels, random.Random(seed))

@@ -46,6 +46,13 @@ async function goodSteps() {
   };
 }
 
+const SCRIPTED = ['--agent-files', 'agent.sh', '--agent-command', 'sh "$AGENT_FILES"'];
+function scriptOf(steps: Record<string, string>) {
+  const cases = Object.entries(steps).map(([step, shell]) => `'# Step: ${step}')\n${shell};;`);
+  return `case "$(head -1 /task/problem/README.md)" in\n${cases.join('\n')}\nesac`;
+}
+
+const says = (pattern: RegExp) => expect.arrayContaining([expect.stringMatching(pattern)]);
 const funnelOf = (bench) => JSON.parse(bench.read('funnel.json'));
 const stepsOf = (bench, paper: string) => readdirSync(join(bench.out, 'papers', paper, 'steps'));
 const build = (bench, ...more: string[]) => [
@@ -60,7 +67,7 @@ const build = (bench, ...more: string[]) => [
 
 test.skipIf(!RIG)(
   'Claude Code takes a paper to a package that runs, through a rejection, a repair and a resume',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async () => {
     const steps = await goodSteps();
     const done: string[] = [];
@@ -86,6 +93,10 @@ test.skipIf(!RIG)(
     await first.until(() => held && first.seen.stderr.includes('quick: stopped'));
     await exits(130, first.kill('SIGINT'));
     expect(funnelOf(bench).papers[0]).toMatchObject({ outcome: 'unfinished', stage: 'data' });
+
+    expect((await exits(1, bench.run([...args, '--max-batch-cost', '0.001']))).stderr).toContain(
+      'reached --max-batch-cost',
+    );
 
     const { stdout } = await exits(0, bench.run(args));
     expect(stdout).toContain(
@@ -130,19 +141,16 @@ test('the driver holds an agent to the schemas, the gates and the bound on repai
     data: `${good.data}ln -s lakes.csv /workspace/files/data/main/link.csv\n`,
     'data (repair)': `${record(DATA)}mv $OUTPUT_DIR /workspace/real; ln -s real $OUTPUT_DIR\n`,
   };
-  const cases = Object.entries(steps).map(([step, shell]) => `'# Step: ${step}')\n${shell};;`);
   const bench = lab();
   writeTree(bench.dir, {
-    'agent.sh': `case "$(head -1 /task/problem/README.md)" in\n${cases.join('\n')}\nesac`,
+    'agent.sh': scriptOf(steps),
     'papers/disputed.html': html('It is only faster.'),
     'papers/linked.html': html(),
     'papers/overridden.html': html('It is scored by eye.'),
     'papers/sloppy.html': html('It is sloppy.'),
     'papers/torn.pdf': pdf().slice(0, 20),
   });
-  const agent = ['--agent-files', 'agent.sh', '--agent-command', 'sh "$AGENT_FILES"'];
-  const { stdout } = await exits(1, bench.run(build(bench, ...agent, '--max-repairs', '1')));
-  const says = (pattern: RegExp) => expect.arrayContaining([expect.stringMatching(pattern)]);
+  const { stdout } = await exits(1, bench.run(build(bench, ...SCRIPTED, '--max-repairs', '1')));
   expect(funnelOf(bench).papers).toMatchObject([
     { outcome: 'needs_review', stage: 'filter', for_a_person: says(/disputes the rejection/) },
     { outcome: 'needs_review', stage: 'data', repairs: 1, for_a_person: says(/with no \$OUTPUT_DIR\/record\.json/) },
@@ -157,7 +165,7 @@ test('the driver holds an agent to the schemas, the gates and the bound on repai
   );
   expect(existsSync(join(bench.out, 'tasks'))).toBe(false);
 
-  const sloppy = (...more: string[]) => bench.run(build(bench, ...agent, ...more).with(2, 'papers/sloppy.html'));
+  const sloppy = (...more: string[]) => bench.run(build(bench, ...SCRIPTED, ...more).with(2, 'papers/sloppy.html'));
   await exits(0, sloppy('--max-repairs', '2'));
   expect(stepsOf(bench, 'sloppy')).toEqual(['filter-1', 'filter-2', 'filter-3', 'filter-review-3']);
 
@@ -165,4 +173,39 @@ test('the driver holds an agent to the schemas, the gates and the bound on repai
   expect((await exits(2, sloppy())).stderr).toContain('give --force-fresh sloppy');
   await exits(1, sloppy('--force-fresh', 'sloppy', '--max-repairs', '0'));
   expect([stepsOf(bench, 'sloppy'), readdirSync(join(bench.out, 'archive')).length]).toEqual([['filter-1'], 1]);
+});
+
+test('reviews lead to repairs, and a package that its builder doubts is held back', async () => {
+  const good = await goodSteps();
+  const warning = dataReview().checks.map((check) => (check.id === 'V5' ? { ...check, status: 'warning' } : check));
+  const doubt = { ...BUILD.self_audit, firewall: { holds: true, confidence: 'low', note: 'The shores may tell.' } };
+  const ifMended = (then: string, otherwise: string) =>
+    `if test -e ${INPUT}/package/licenses/mended; then\n${then}else\n${otherwise}fi\n`;
+  const steps = {
+    ...good,
+    'data-review': record({ checks: warning }),
+    'data (repair)': ifFound('V5', record(DATA)),
+    build: `${good.build}rm /workspace/files/problem/oxynet.txt; sed -i /OxyNet/d /workspace/files/problem/README.md\n`,
+    'package-review': ifMended(good['package-review'], record({ checks: [] })),
+    'package-review (repair)': record(packageReview('C3.1')),
+    'build (repair)': ifFound('C3.1', files({ 'licenses/mended': 'x' }) + record({ ...BUILD, self_audit: doubt })),
+  };
+  const bench = lab();
+  writeTree(bench.dir, { 'agent.sh': scriptOf(steps), 'papers/lakes.pdf': pdf() });
+  await exits(1, bench.run(build(bench, ...SCRIPTED)));
+  const [paper] = funnelOf(bench).papers;
+  expect(paper).toMatchObject({ outcome: 'needs_review', stage: 'build', repairs: 2 });
+  for (const note of [/^V5 \(warning/, /image was not checked/, /shores may tell/])
+    expect(paper.for_a_person).toEqual(says(note));
+  expect(stepsOf(bench, 'lakes').filter((step) => /^(data|package)-review/.test(step))).toEqual([
+    'data-review-1',
+    'data-review-2',
+    'package-review-1',
+    'package-review-1.2',
+    'package-review-2',
+  ]);
+  expect([existsSync(join(paper.package, 'metadata.json')), existsSync(join(bench.out, 'tasks'))]).toEqual([
+    true,
+    false,
+  ]);
 });

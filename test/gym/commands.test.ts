@@ -89,6 +89,25 @@ test("a model decides its checks, is asked again after a bad reply, and cannot l
   expect(statusesOf(refused)).toMatchObject({ 'C2.1': 'partial', 'C3.1': 'skipped' });
 });
 
+test('a model writes the baseline for a format that is not stock', async () => {
+  const { out } = await init();
+  for (const file of ['problem/README.md', 'evaluation/evaluator.py'])
+    edit(out, file, /predictions\.csv/g, 'oxygen.txt');
+  const write = (command: string) => `import os\nos.system('mkdir output/main; ${command} > output/main/oxygen.txt')`;
+  const labels = '/task/evaluation/ground_truth/main/labels.csv';
+  const scripts = {
+    baseline: write('sed "1s/,.*/,oxygen/;1!s/,.*/,9/" $DATA_DIR/main/test.csv'),
+    perfect: write(`cat ${labels}`),
+  };
+  const checks = MODEL_CHECK_IDS.map((id) => ({ id, status: 'pass', reason: 'Scripted.' }));
+  const { bench, provider } = await providerLab(({ index }) => ({
+    text: JSON.stringify(index ? { checks } : scripts),
+  }));
+  const env = { JUDGE_API_KEY: provider.key, JUDGE_BASE_URL: provider.url };
+  const { stdout } = await exits(0, bench.run(['task', 'verify', out], { env }));
+  expect(stdout).toMatch(/main RMSE: baseline [1-9][\d.]*, true answers 0\n/);
+});
+
 test.skipIf(!RIG)('--image builds the image and tries its imports', async () => {
   const bench = lab({ backend: 'docker' });
   const { out } = await init();

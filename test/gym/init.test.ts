@@ -25,6 +25,8 @@ describe('a table gives the same package when it has', () => {
     ['quoted decimal commas', csv(mapped((cell) => `"${cell.replace('.', ',')}"`))],
     ['thousands commas', csv(mapped((cell) => `"${cell.replace(/^\d(?=\d{3})/, '$&,')}"`))],
     ['thousands spaces', csv(mapped((cell) => cell.replace(/^\d(?=\d{3})/, '$&\u202f')))],
+    ['units in its cells', csv(mapped((cell) => `${cell} mg/L`))],
+    ['full-width digits', csv(mapped((cell) => cell.replace(/\d/g, (digit) => '０１２３４５６７８９'[digit])))],
     ['a BOM and a sep line', `\ufeffsep=;\n${csv(TABLE, ';')}`],
     ['UTF-16', Buffer.from(`\ufeff${csv(TABLE, '\t', '\r\n')}`, 'utf16le')],
     ['gzip around it', gzipSync(csv(TABLE))],
@@ -141,6 +143,13 @@ test.each<[string, string | undefined, object, RegExp]>([
   ['two columns of one name', withColumn('depth', () => 1), {}, /two columns named depth/],
   ['a row with too many cells', `${csv(TABLE)}1,2,3,reed,4\n`, {}, /line 82: there are more cells/],
   ['one group', withColumn('lake', () => 'L'), { group: 'lake' }, /All rows are in one group/],
+  [
+    'two units',
+    csv([...TABLE, ['1', '2', 'reed', '3 ppm']]),
+    {},
+    /line 82: oxygen is "3 ppm", and RMSE needs one unit/,
+  ],
+  ['a header alone', csv([HEADER]), {}, /has 0 rows/],
   ['too few rows', csv(TABLE.slice(0, 4)), {}, /has 3 rows/],
   ['an empty file', '', {}, /is empty/],
 ])('init refuses %s', async (_, table, flags, message) => {

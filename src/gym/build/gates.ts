@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { OFFICIAL_BASE_IMAGE } from '../../sandbox/dockerfile.js';
 import { messageOf } from '../../support/errors.js';
 import { formatBytes } from '../../support/format.js';
 import { readUserYaml } from '../../support/parse.js';
 import { someOf } from '../../support/problems.js';
-import { filesIn } from '../trees.js';
+import { filesIn, LIGHT_IMAGE } from '../trees.js';
 import { type BuildRecord, type DataRecord, type FilterRecord, IN_SCOPE, KEPT, RULES } from './records.js';
 
 /** Each function gives the ways in which a record contradicts itself, an earlier record, or the files. */
@@ -12,8 +13,10 @@ import { type BuildRecord, type DataRecord, type FilterRecord, IN_SCOPE, KEPT, R
 const TIER_BYTES = { S: 1e9, M: 50e9 };
 const MAX_DATA_BYTES = 100e9;
 const PACKAGE_PARTS = /^((problem|evaluation|environment|verification|licenses)\/|(metadata\.json|task\.yaml)$)/;
-/** A `prompt` would have the host read a file of the model's choosing. */
-const taskFileSchema = z.strictObject({ gpu: z.unknown().optional(), image: z.unknown().optional() }).nullish();
+/** A `prompt` would have the host read a file of the model's choosing, and no repair follows a failed pull. */
+const taskFileSchema = z
+  .strictObject({ gpu: z.unknown().optional(), image: z.enum([LIGHT_IMAGE, OFFICIAL_BASE_IMAGE]).nullish() })
+  .nullish();
 
 const isIn = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
 
@@ -107,7 +110,7 @@ export async function* buildProblems(record: BuildRecord, data: DataRecord, tree
   if (strays.length > 0) yield `These are no part of a package: ${someOf(strays, 10)}.`;
   try {
     const settings = files.includes('task.yaml') ? await readUserYaml(join(tree, 'task.yaml')) : null;
-    if (!taskFileSchema.safeParse(settings).success) yield 'task.yaml may have only gpu and image.';
+    if (!taskFileSchema.safeParse(settings).success) yield `task.yaml may have only gpu and image: ${LIGHT_IMAGE}.`;
   } catch (error) {
     yield messageOf(error).replaceAll(`${tree}/`, '');
   }

@@ -1,8 +1,8 @@
 import { UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { someOf } from '../../support/problems.js';
-import { isMissing, isNumber } from '../table/numbers.js';
-import { type Column, columnNamed, type Table, type Tell } from '../table/table.js';
+import { isNumber } from '../table/numbers.js';
+import { type Column, columnNamed, firstOddCell, type Table, type Tell } from '../table/table.js';
 import { isRenaming, tally } from '../table/twins.js';
 import type { InitOptions } from './options.js';
 
@@ -37,7 +37,7 @@ export function datasetOf(table: Table, options: InitOptions, tell: Tell): Datas
   if (target.name === 'id')
     throw new UsageError('The target cannot be named id, as the row ids are.', 'Rename the column.');
   const isRegression = options.metric.predict === 'number';
-  if (isRegression && !target.numeric) throw notNumeric(table, target, options);
+  if (isRegression && !target.numeric && firstOddCell(target.cells) >= 0) throw notNumeric(table, target, options);
 
   const known = target.cells.map((cell) => !NO_LABEL.test(cell));
   const unknown = table.lines.filter((_line, at) => !known[at]).map(String);
@@ -63,19 +63,16 @@ export function datasetOf(table: Table, options: InitOptions, tell: Tell): Datas
   }
 
   const candidates = table.columns.filter((column) => column !== target && !dropped.includes(column)).map(keep);
-  const features = candidates.flatMap((column, order) => asFeature(column, order, answers, lines, tell) ?? []);
+  const features = candidates.flatMap((column, order) => asFeature(column, order, answers, tell) ?? []);
   if (features.length === 0) throw new UsageError(`${table.origin} has no column left to predict ${target.name} from.`);
   const labels = isRegression ? [] : labelsOf(answers, options, tell);
   return { features, target: answers, group: groups, labels, positive: positiveOf(labels, options) };
 }
 
 function notNumeric(table: Table, target: Column, { metric }: InitOptions): UsageError {
-  const at = Math.max(
-    0,
-    target.cells.findIndex((cell) => !isNumber(cell) && !isMissing(cell)),
-  );
+  const at = firstOddCell(target.cells);
   return new UsageError(
-    `${table.origin}, line ${table.lines[at] ?? 1}: ${target.name} is "${target.cells[at] ?? ''}", and ${metric.name} needs a number.`,
+    `${table.origin}, line ${table.lines[at] ?? 1}: ${target.name} is "${target.cells[at] ?? ''}", and ${metric.name} needs ${isNumber(target.cells[at] ?? '') ? 'one unit throughout' : 'a number'}.`,
     target.cells.some(isNumber)
       ? 'Correct the cell, or empty it to leave the row out.'
       : 'For classes, use a metric such as accuracy.',
@@ -83,7 +80,7 @@ function notNumeric(table: Table, target: Column, { metric }: InitOptions): Usag
 }
 
 /** Undefined for a column that would give the answers away. */
-function asFeature(column: Column, order: number, target: Column, lines: number[], tell: Tell): Column | undefined {
+function asFeature(column: Column, order: number, target: Column, tell: Tell): Column | undefined {
   const { name, cells } = column;
   if (IDENTIFIER.test(name.replace(/([a-z])(ID|Id)$/, '$1 id')) && new Set(cells).size === cells.length) {
     tell(
@@ -94,12 +91,6 @@ function asFeature(column: Column, order: number, target: Column, lines: number[
   if (isRenaming(cells, target.cells) || isRescaling(column, target)) {
     tell(`Dropped ${name || 'the column with no name'}: it is ${target.name} in another form.`);
     return undefined;
-  }
-  const odd = column.numeric ? [] : cells.filter((cell) => !isNumber(cell) && !isMissing(cell));
-  if (odd[0] && odd.length * 4 < cells.filter(isNumber).length) {
-    tell(
-      `${name} is kept as text, since line ${lines[cells.indexOf(odd[0])]} has "${odd[0].slice(0, 40)}" among its numbers.`,
-    );
   }
   if (name && name !== 'id') return column;
   const renamed = name ? 'source_id' : `column_${order + 1}`;

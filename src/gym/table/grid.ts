@@ -36,7 +36,7 @@ export async function readGrid(path: string, wanted: string, sheet?: string): Pr
   if (sheet) throw new UsageError(`${path} is not a workbook, and has no sheets.`, 'Leave out --sheet.');
   const text = decodeUserText(bytes).replaceAll('\x1a', '');
   if (!text.trim()) throw new UsageError(`${path} is empty.`);
-  if (text.includes('\0')) throw new UsageError(`${path} is not a table of text.`, SAVE_AS);
+  if (text.includes('\0')) throw new UsageError(`${path} has NUL bytes, and so is no table of text.`, SAVE_AS);
 
   const lines = text.split('\n');
   const head = lines.slice(0, HEADER_WITHIN + SAMPLE_ROWS);
@@ -79,7 +79,10 @@ function roughRows(lines: readonly string[], delimiter: string): Row[] {
 }
 
 /** Rows that could be the header, best first: those with many names, above rows of their own width. */
-function headersAmong<T extends { rows: Row[]; delimiter?: string }>(readings: T[], wanted?: string): { reading: T; header: Row }[] {
+function headersAmong<T extends { rows: Row[]; delimiter?: string }>(
+  readings: T[],
+  wanted?: string,
+): { reading: T; header: Row }[] {
   const isWanted = (cell: string): boolean =>
     wanted === undefined || cell === wanted || (looseName(cell) !== '' && looseName(cell) === looseName(wanted));
   return readings
@@ -88,7 +91,9 @@ function headersAmong<T extends { rows: Row[]; delimiter?: string }>(readings: T
         const names = header.cells.filter(Boolean).length;
         if (names < 2 || !header.cells.some(isWanted)) return [];
         const below = reading.rows.slice(at + 1, at + 1 + SAMPLE_ROWS);
-        const fitting = below.filter(({ cells }) => cells.length > 1 && Math.abs(cells.length - header.cells.length) <= 1).length;
+        const fitting = below.filter(
+          ({ cells }) => cells.length > 1 && Math.abs(cells.length - header.cells.length) <= 1,
+        ).length;
         const isText = header.cells.filter((cell) => /\p{L}/u.test(cell)).length;
         // Spaces are in most tables, and part the cells of few.
         const weight = reading.delimiter === ' ' ? 0.1 : 1;

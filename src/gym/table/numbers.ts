@@ -6,19 +6,19 @@ const FORMS = {
   point: /^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i,
   comma: /^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?|,\d+)(?:e[+-]?\d+)?$/i,
 };
-const SYMBOL = /^[$€£]\s?|\s?[%$€£]$/;
+const UNIT = /^[$€£]\s?|(?:\s?[%‰$€£℃]|\s?°[CF]?|\s[a-zA-Zµμ]{1,6}[²³]?(?:\/[a-zA-Zµμ]{1,4}[²³23]?)?)$/;
 
 /** How a missing value is written in a column of numbers. */
 export const isMissing = (cell: string): boolean => MISSING.test(cell);
 
-/** The per cent or currency sign that a number carries. */
-export const symbolOf = (cell: string): string => SYMBOL.exec(cell.replace(/^[-−]/, ''))?.[0].trim() ?? '';
+/** The unit, or the per cent or currency sign, that a number carries. */
+export const unitOf = (cell: string): string => UNIT.exec(cell.replace(/^[-−]/, ''))?.[0].trim() ?? '';
 
 /** The cell as Python writes a number, if it is one with this decimal mark. Whole numbers keep their digits. */
 export function readNumber(cell: string, mark: DecimalMark): string | undefined {
-  const signed = cell.replace(/[−–]/g, '-');
+  const signed = cell.replace(/[−–]/g, '-').replace(/[＋-９]/g, (wide) => wide.normalize('NFKC'));
   const sign = signed.startsWith('-') ? '-' : '';
-  const text = (sign + signed.slice(sign.length).replace(SYMBOL, '')).replace(GROUPED, (all) =>
+  const text = (sign + signed.slice(sign.length).replace(UNIT, '')).replace(GROUPED, (all) =>
     all.replace(/[\s'’]/g, ''),
   );
   if (!FORMS[mark].test(text)) return undefined;

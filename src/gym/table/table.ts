@@ -4,7 +4,7 @@ import { counted } from '../../support/format.js';
 import { someOf } from '../../support/problems.js';
 import { didYouMean } from '../../support/suggest.js';
 import { type Grid, looseName, readGrid } from './grid.js';
-import { type DecimalMark, isAmbiguous, isMissing, isNumber, marksShown, readNumber, symbolOf } from './numbers.js';
+import { type DecimalMark, isAmbiguous, isMissing, isNumber, marksShown, readNumber, unitOf } from './numbers.js';
 
 export interface Column {
   /** Empty if the header gives none. */
@@ -52,7 +52,7 @@ export async function readTable(path: string, options: TableOptions, tell: Tell)
   const raw = names
     .map((name, at) => ({ name, cells: rows.map((row) => row.cells[at]?.normalize('NFC') ?? '') }))
     .filter(({ name, cells }) => name || cells.some(Boolean))
-    .map((column) => ({ ...column, numeric: column.cells.some(isNumber) && column.cells.every(fitsNumbers) }));
+    .map((column) => ({ ...column, numeric: isNumeric(column, lines, tell) }));
   const shown = raw.map((column) => marksShown(column.numeric ? column.cells : []));
   const inTable = new Set(shown.flatMap((marks) => [...marks]));
   const columns = raw.map((column, at) => {
@@ -65,6 +65,21 @@ export async function readTable(path: string, options: TableOptions, tell: Tell)
 }
 
 const fitsNumbers = (cell: string): boolean => isNumber(cell) || isMissing(cell);
+
+function isNumeric({ name, cells }: Omit<Column, 'numeric'>, lines: readonly number[], tell: Tell): boolean {
+  const odd = firstOddCell(cells);
+  if (odd < 0) return cells.some(isNumber);
+  if (cells.filter(isNumber).length > 0.8 * cells.filter((cell) => !isMissing(cell)).length) {
+    tell(`${name} is read as text, since line ${lines[odd]} has "${cells[odd]?.slice(0, 40)}" among its numbers.`);
+  }
+  return false;
+}
+
+/** The first cell that is no number, or is in another unit than the first number. -1 if there is none. */
+export function firstOddCell(cells: readonly string[]): number {
+  const unit = unitOf(cells.find(isNumber) ?? '');
+  return cells.findIndex((cell) => !isMissing(cell) && (!isNumber(cell) || unitOf(cell) !== unit));
+}
 
 /** Without repeated headers, notes, a row of units and rows of totals. */
 function dataRows(grid: Grid, names: readonly string[], tell: Tell): Row[] {
@@ -121,11 +136,10 @@ function numbersOf(
       remedy,
     );
   };
-  const symbol = symbolOf(column.cells.find(isNumber) ?? '');
-  if (symbol) tell(`${column.name}: the numbers are kept as they are, without their ${symbol}.`);
+  const unit = unitOf(column.cells.find(isNumber) ?? '');
+  if (unit) tell(`${column.name}: the numbers are kept as they are, without their ${unit}.`);
   return column.cells.map((cell, at) => {
     if (isMissing(cell)) return '';
-    if (symbolOf(cell) !== symbol) refuse(at, 'in another unit than the first value', 'Use one unit in a column.');
     // Where semicolons part the cells, 1.234 is as likely to be a thousand and more.
     const plainly = unopposed && !cell.includes(',') && where.delimiter !== ';';
     if (!mark && !plainly && isAmbiguous(cell)) {

@@ -14,7 +14,7 @@ import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.j
 import { takeBack } from '../../sandbox/reclaim.js';
 import type { Backend, Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
 import { onAbort } from '../../support/async.js';
-import { Fault } from '../../support/errors.js';
+import { Fault, isDiskFull } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';
 import { settlesWithin } from '../../support/time.js';
@@ -88,7 +88,7 @@ export class Bench {
       let buildFailure: string | undefined;
       const environment = await prepare(own).catch(async (error) => {
         signal.throwIfAborted();
-        if (!(error instanceof Fault) || !hasSteps) throw error;
+        if (!(error instanceof Fault) || isDiskFull(error) || !hasSteps) throw error;
         const plain = await prepare({ image });
         buildFailure = `${error.message} The log ends: ${(await readUntrusted(logFile, 1500))?.text.trim() ?? ''}`;
         return plain;

@@ -1,4 +1,4 @@
-"""The stock baseline: a valid output of random values. It takes the test ids from the visible data, as a solver must."""
+"""The stock baseline: a valid output of random values. Like any solver, it takes the ids from the visible data."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ const MODULES: Record<string, string> = {
   'scikit-image': 'skimage',
   'scikit-learn': 'sklearn',
 };
-const IN_LIGHT_IMAGE = ['numpy', 'pandas', 'scikit-learn', 'scipy', 'joblib', 'python-dateutil'];
+const IN_LIGHT_IMAGE = ['numpy', 'pandas', 'scikit-learn', 'scipy', 'h5py', 'openpyxl', 'joblib', 'python-dateutil'];
 /** What the base image's own packages bring along. */
 const BROUGHT_ALONG = [
   'pyyaml',
