@@ -127,6 +127,7 @@ test('1,234 is asked about, and --decimal settles it', async () => {
 test.each<[string, string | undefined, object, RegExp]>([
   ['a misspelt target', undefined, { target: 'oxigen' }, /no column oxigen\. Did you mean oxygen/],
   ['an unknown metric', undefined, { metric: 'rsme' }, /Did you mean rmse/],
+  ['no folder to write to', undefined, { out: undefined }, /--out is missing/],
   ['no reference', undefined, { sota: undefined }, /--from needs --sota/],
   ['a reference with a comma', undefined, { sota: '1,5' }, /would be read as 1\./],
   ['a reference of 0', undefined, { sota: '0' }, /cannot be a reference/],

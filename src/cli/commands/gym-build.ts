@@ -56,7 +56,9 @@ export async function gymBuild(paths: string[], flags: Readonly<Record<string, u
   print(`\n${describeFunnel(funnel, settings.outDir)}`);
   if (funnel.halted) say(`The work was halted. ${funnel.halted}`);
   if (funnel.papers.some(({ outcome }) => outcome === 'unfinished')) {
-    say('Nothing is lost. To go on, run the same command again.');
+    say(
+      `Nothing is lost. To go on, run the same command again${given.forceFresh.length > 0 ? ', without --force-fresh' : ''}.`,
+    );
     if (signal.aborted) return EXIT.interrupted;
   }
   return funnel.papers.every(({ outcome }) => outcome === 'built' || outcome === 'rejected')

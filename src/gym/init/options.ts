@@ -28,6 +28,7 @@ type Parsed = z.output<z.ZodObject<typeof FIELDS>>;
 export type InitOptions = Omit<Parsed, 'metric' | 'target'> & { metric: Metric; target: string };
 
 export function parseInitOptions(flags: Readonly<Record<string, unknown>>): InitOptions {
+  if (flags.out === undefined) throw new UsageError('--out is missing.', 'Name the folder of the new package.');
   const entries = Object.entries(FIELDS).map(([name, schema]) => [
     name,
     parseWith<unknown>(schema, flags[name], flagName(name)),
