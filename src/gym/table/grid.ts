@@ -36,7 +36,7 @@ export async function readGrid(path: string, wanted: string, sheet?: string): Pr
   if (sheet) throw new UsageError(`${path} is not a workbook, and has no sheets.`, 'Leave out --sheet.');
   const text = decodeUserText(bytes).replaceAll('\x1a', '');
   if (!text.trim()) throw new UsageError(`${path} is empty.`);
-  if (text.includes('\0')) throw new UsageError(`${path} is not a table of text.`, SAVE_AS);
+  if (text.includes('\0')) throw new UsageError(`${path} has NUL bytes, and so is no table of text.`, SAVE_AS);
 
   const lines = text.split('\n');
   const head = lines.slice(0, HEADER_WITHIN + SAMPLE_ROWS);
