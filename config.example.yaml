@@ -19,8 +19,15 @@ run:
   # max_cost: 50
   # max_batch_cost: 2000
 
-  # sandbox: docker
+  # sandbox: docker # or bubblewrap, apptainer, slurm
   # cpus: 16
   # memory: 64g
   # network: allowlist
   # allow_host: [pypi.org, "*.pythonhosted.org"]
+
+  # For sandbox: slurm. See docs/cluster.md.
+  # image_dir: ./images
+  # slurm_partition: gpu
+  # slurm_account: my-lab
+  # slurm_gpu_type: { gpu_low: a40, gpu_high: h100 }
+  # sbatch_arg: [--constraint=nvme]

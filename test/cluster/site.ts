@@ -31,7 +31,7 @@ export function watchSlurm(bench) {
     const real = readFileSync(join(CLUSTER, 'bin', name), 'utf8').split('\n')[1];
     return `echo "$(date +%s%3N) ${name} $*" >> ${file('calls')}
       [ -e ${file('away')} ] && ${real.replace(/SLURM_CONF=\S+/, `SLURM_CONF=${file('away.conf')}`)}
-      case "${name} $*" in sbatch*--job-name*) rm ${file('mute')} 2>/dev/null && {
+      case "${name} $*" in sbatch*--job-name=nb.*) rm ${file('mute')} 2>/dev/null && {
         (${real}); echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2; exit 1; }
       esac
       ${real}`;

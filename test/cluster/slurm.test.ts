@@ -10,7 +10,7 @@ import { NOBODY, processes } from '../support/workbench.js';
 import { addPrograms, shareWithLoginNode, watchSlurm } from './site.js';
 
 const NVIDIA_SMI = `echo "0, GPU-$SLURMD_NODENAME-0, Stand-in, 24000"; echo "1, GPU-$SLURMD_NODENAME-1, Stand-in, 24000"`;
-const SUBMISSION = /sbatch .*--job-name/;
+const SUBMISSION = /sbatch .*--job-name=nb\./;
 
 const runsOf = (bench, task: string) => bench.events(task, 'run_started').map((event) => event.run);
 const stateOf = (job: string) => slurm('squeue', '--noheader', '--states=all', '--format=%T', `--jobs=${job}`);
@@ -151,9 +151,11 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
     onTestFinished(() => void slurm('scontrol', 'update', 'nodename=node3', 'state=idle'));
     const hold = join(bench.dir, 'hold');
     addPrograms(bench, { sbatch: `while [ -e ${hold} ]; do sleep 0.1; done; exec ${CLUSTER}/bin/sbatch "$@"` });
+    const mark = 1e8 + process.pid;
+    const heartbeat = () => join(bench.events('a', 'live_folder')[0].absolute, 'heartbeat');
     // As a CLI may, it leaves with 0 when Slurm signals it.
     const script = `trap 'exit 0' TERM; echo run >> /usr/runs; cp /usr/runs runs
-      if [ "$(wc -l < runs)" -lt 3 ]; then sleep 1000 & wait; else submit 13; fi`;
+      if [ "$(wc -l < runs)" -lt 3 ]; then sleep ${mark} & wait; else submit 13; fi`;
     const running = bench.start(bench.shell(script, '--slurm-partition', 'frail', '--timeout', '1h'));
     const reaches = (count: number) =>
       running.until(
@@ -175,8 +177,26 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
     await running.until(() => stateOf(urgent) === 'COMPLETED');
     rmSync(hold);
     await reaches(2);
-    slurm('scontrol', 'update', 'nodename=node3', 'state=down', 'reason=test');
+    // The node dies without a word: the job's processes are gone, and Slurm's own on the node cannot say so.
+    const runner = processes().find(
+      ({ line }) => line.includes('runner/main.js') && line.includes(runsOf(bench, 'a')[1].sandbox),
+    );
+    process.kill(Number(runner.parent), 'SIGSTOP');
+    let diedBy: number;
+    try {
+      process.kill(Number(runner.pid), 'SIGKILL');
+      await until(() => !processes().some(({ line }) => line.trim() === `sleep ${mark}`));
+      diedBy = Date.now();
+      await running.until(() => Number(readFileSync(heartbeat(), 'utf8')) > diedBy + 1000);
+      slurm('scontrol', 'update', 'nodename=node3', 'state=down', 'reason=test');
+    } finally {
+      process.kill(Number(runner.parent), 'SIGCONT');
+    }
     await exits(0, running.done);
+
+    // Nodes that are only down are no reason to refuse a batch.
+    await exits(0, bench.run(['doctor', '--tasks', 'tasks', ...bench.sandboxFlags, '--slurm-partition', 'urgent']));
+    expect(slurm('squeue', '--noheader', '--states=PENDING', '--name=nb-trial', '--partition=urgent')).toBe('');
 
     expect(runsOf(bench, 'a').map((run) => run.job.node)).toEqual(['node3', 'node3', 'node1']);
     const result = bench.result('a');
@@ -191,6 +211,7 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
       ],
     });
     const ends = bench.events('a', 'run_ended');
+    expect(ends[1].at).toBeLessThanOrEqual(diedBy);
     const lived = bench.events('a', 'agent_started').reduce((sum, { at }, index) => sum + ends[index].at - at, 0);
     expect(result.elapsed_seconds + result.paused_seconds).toBeCloseTo(lived / 1000, 0);
     expect(result.unused_seconds + result.elapsed_seconds).toBeCloseTo(3600, 0);

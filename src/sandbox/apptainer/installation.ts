@@ -21,8 +21,13 @@ export const NO_NETWORK = ['--net', '--network', 'none'];
 
 const PASSED_ON = /^(PATH|LD_LIBRARY_PATH|HOME|USER|LOGNAME|APPTAINER_(TMPDIR|CACHEDIR|CONFIGDIR|CONFIG_FILE))$/;
 const TRIAL_MS = 120_000;
+/** For the empty image. An old Apptainer, or a site's wrapper of it, may pass over what it is asked. */
 const CONFINED = `[ $$ = 1 ] || { echo "it has no process namespace of its own" >&2; exit 1; }
-grep -q '^CapEff:\\s*0*$' /proc/self/status || { echo "it would keep capabilities" >&2; exit 1; }`;
+grep -q '^CapEff:\\s*0*$' /proc/self/status || { echo "it would keep capabilities" >&2; exit 1; }
+for path in /* /var/*; do case \${path#/} in
+  bin | dev | etc | lib* | proc | root | sbin | sys | tmp | usr | var | var/tmp | environment | singularity) ;;
+  *) echo "it would show the host's $path" >&2; exit 1 ;;
+esac; done`;
 
 /** The variables that Apptainer runs with. Keys stay behind, and so does whatever would add a mount to a sandbox. */
 export function apptainerVariables(env: Env): Env {
@@ -52,7 +57,7 @@ export class Installation {
       }
       const complaint = await this.complaint(plain, CONFINED);
       if (!complaint) return { command: plain, asRoot: false };
-      const remedy = 'It takes Apptainer 1.1 or later, an ordinary user, and the right to bind folders.';
+      const remedy = 'It takes Apptainer 1.1 or later, an ordinary user, and the right to choose what is bound.';
       throw new Fault('sandbox', `Apptainer cannot start a sandbox: ${complaint}. ${remedy}`, { retryable: false });
     });
   }

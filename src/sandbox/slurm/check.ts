@@ -1,16 +1,14 @@
+import type { Env } from '../../support/env.js';
 import type { Problem } from '../../support/errors.js';
 import { Problems } from '../../support/problems.js';
 import { which } from '../../support/which.js';
 import type { JobRequest } from '../sandbox.js';
-import { PROGRAMS, runSlurm } from './commands.js';
+import { type Answer, PROGRAMS, runSlurm } from './commands.js';
 import type { Cluster } from './job.js';
 import { REQUEST_REMEDY, TOO_MANY_JOBS } from './submit.js';
 import { Switchboard } from './switchboard.js';
 
-/** A trial fails for these, whereas a real job would wait. */
-const BUSY = /nodes are busy|Required node not available|partition configuration not available now/i;
-
-/** That Slurm answers and would take a job of each kind, which it can say without queueing one. */
+/** That Slurm answers and would take a job of each kind. */
 export async function checkCluster(
   { env, poller, advertiseHost }: Cluster,
   jobs: readonly JobRequest[],
@@ -26,10 +24,8 @@ export async function checkCluster(
   if (!(await problems.from(() => poller.recent(), 'Try again when squeue works.'))) return problems.all;
   const refused = new Map<string, string[]>();
   for (const job of jobs) {
-    const args = [...(await argumentsOf(job)), '--test-only'];
-    const { complaint, away } = await runSlurm('sbatch', args, env, '#!/bin/sh\n');
-    if (!complaint || away || TOO_MANY_JOBS.test(complaint) || BUSY.test(complaint)) continue;
-    refused.set(complaint, [...(refused.get(complaint) ?? []), job.group]);
+    const complaint = await refusalOf(await argumentsOf(job), env);
+    if (complaint) refused.set(complaint, [...(refused.get(complaint) ?? []), job.group]);
   }
   for (const [complaint, groups] of refused) {
     problems.add({
@@ -38,4 +34,15 @@ export async function checkCluster(
     });
   }
   return problems.all;
+}
+
+async function refusalOf(request: readonly string[], env: Env): Promise<string | undefined> {
+  const ask = (...more: string[]): Promise<Answer> => runSlurm('sbatch', [...request, ...more], env, '#!/bin/sh\n');
+  const isRefusal = ({ complaint, away }: Answer): boolean => !!complaint && !away && !TOO_MANY_JOBS.test(complaint);
+  if (!isRefusal(await ask('--test-only'))) return undefined;
+  // That also fails for nodes that are only down, for which a real job would wait. One that does nothing, later, tells.
+  const real = await ask('--begin=now+1day', '--parsable', '--job-name=nb-trial', '--chdir=/', '--output=/dev/null');
+  const job = /^\d+/m.exec(real.output)?.[0];
+  if (job) await runSlurm('scancel', [job], env);
+  return isRefusal(real) ? real.complaint : undefined;
 }
