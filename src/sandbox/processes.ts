@@ -28,3 +28,10 @@ export function killQuietly(pid: number, signal: NodeJS.Signals = 'SIGKILL'): vo
 export function childrenOf(pid: number): number[] {
   return processIds().filter((each) => parentOf(each) === pid);
 }
+
+export function descendantsOf(pid: number): number[] {
+  const parents = processIds().map((each) => ({ pid: each, parent: parentOf(each) }));
+  const found = new Set([pid]);
+  for (const ancestor of found) for (const each of parents) if (each.parent === ancestor) found.add(each.pid);
+  return [...found].slice(1);
+}

@@ -152,6 +152,7 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
     const hold = join(bench.dir, 'hold');
     addPrograms(bench, { sbatch: `while [ -e ${hold} ]; do sleep 0.1; done; exec ${CLUSTER}/bin/sbatch "$@"` });
     const mark = 1e8 + process.pid;
+    const isSleeping = () => processes().some(({ line }) => line.trim() === `sleep ${mark}`);
     const heartbeat = () => join(bench.events('a', 'live_folder')[0].absolute, 'heartbeat');
     // As a CLI may, it leaves with 0 when Slurm signals it.
     const script = `trap 'exit 0' TERM; echo run >> /usr/runs; cp /usr/runs runs
@@ -177,6 +178,7 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
     await running.until(() => stateOf(urgent) === 'COMPLETED');
     rmSync(hold);
     await reaches(2);
+    await until(isSleeping);
     // The node dies without a word: the job's processes are gone, and Slurm's own on the node cannot say so.
     const runner = processes().find(
       ({ line }) => line.includes('runner/main.js') && line.includes(runsOf(bench, 'a')[1].sandbox),
@@ -185,7 +187,7 @@ for row in test: print(row['id'] + ',' + nearest(row)['cultivar'])"`;
     let diedBy: number;
     try {
       process.kill(Number(runner.pid), 'SIGKILL');
-      await until(() => !processes().some(({ line }) => line.trim() === `sleep ${mark}`));
+      await until(() => !isSleeping());
       diedBy = Date.now();
       await running.until(() => Number(readFileSync(heartbeat(), 'utf8')) > diedBy + 1000);
       slurm('scontrol', 'update', 'nodename=node3', 'state=down', 'reason=test');

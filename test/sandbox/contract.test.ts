@@ -155,10 +155,12 @@ describe.each(CASES)('$backend, as $user', ({ backend, ordinary, skip }) => {
   it('notices a sandbox that is killed from outside, and does not count it against the agent', async () => {
     const bench = lab({ backend, ordinary });
     bench.task('a');
-    const running = bench.start(bench.shell('if [ -e ready ]; then submit 12; else touch ready; sleep 1000; fi'));
-    await running.until(() => existsSync(bench.workspace('a', 'ready')));
+    const mark = marker();
+    const running = bench.start(bench.shell(`if [ -e ready ]; then submit 12; else touch ready; sleep ${mark}; fi`));
+    await running.until(() => isRunning(mark));
     await bench.killSandboxes();
     await exits(0, running.done);
+    expect(isRunning(mark)).toBe(false);
     expect(bench.result('a')).toMatchObject({
       status: 'success',
       best_aggregate_improvement: 0.2,

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { onAbort } from '../../support/async.js';
-import { childrenOf, killQuietly } from '../processes.js';
+import { descendantsOf, killQuietly, readProc } from '../processes.js';
 import { SANDBOX_HOME } from '../sandbox.js';
 import { type Job, mountArguments } from './job.js';
 
@@ -17,16 +17,22 @@ async function run([program = '', ...args]: string[], signal: AbortSignal, quiet
   await once(child, 'spawn');
   const exit = once(child, 'exit');
   const pid = child.pid as number;
-  const watchdog = spawn('/bin/sh', ['-c', 'trap "" TERM; read -r _ || kill -9 "$0"', String(pid)], {
+  let force: NodeJS.Timeout | undefined;
+  // Apptainer is several processes deep, and all of them, down to the sandbox's PID 1, are in this one's group.
+  const script = 'trap "" TERM; read -r _ || kill -9 "$0" "-$1"';
+  const watchdog = spawn('/bin/sh', ['-c', script, String(pid), String(process.pid)], {
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // Ending PID 1 lets Apptainer tidy up after it.
   const cancel = onAbort(signal, () => {
-    for (const each of childrenOf(pid)) killQuietly(each);
-    setTimeout(() => child.kill('SIGKILL'), FORCE_MS);
+    // Ending PID 1 alone lets Apptainer tidy up after it, and exit only when nothing is left.
+    for (const each of descendantsOf(pid)) if (/^NSpid:.*\d\s+1$/m.test(readProc(each, 'status'))) killQuietly(each);
+    force = setTimeout(() => {
+      for (const each of [...descendantsOf(pid), pid]) killQuietly(each);
+    }, FORCE_MS);
   });
   const [code, killedBy] = await exit;
   cancel();
+  clearTimeout(force);
   watchdog.stdin.on('error', () => undefined).end('\n');
   return code ?? 128 + constants.signals[killedBy as NodeJS.Signals];
 }
