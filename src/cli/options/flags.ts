@@ -86,19 +86,6 @@ export const RUN_SECTIONS: Section[] = [
     ],
   ],
   [
-    'Slurm (a value may start with cpu=, gpu_low=, gpu_high= or evaluator=, for those jobs alone)',
-    [
-      many('--slurm-partition <names...>', "the partition (default: the cluster's)"),
-      many('--slurm-account <names...>', 'the account to charge'),
-      many('--slurm-qos <names...>', 'the quality of service'),
-      many('--slurm-gpu-type <types...>', 'the kind of card, such as gpu_high=h100 (default: any)'),
-      many('--sbatch-arg <option>', 'a further option for sbatch, such as --constraint=nvme'),
-      flag('--advertise-host <host[:port]>', 'where compute nodes reach this machine (default: its name, any port)'),
-      flag('--evaluator-jobs', 'run each evaluation as a job, and not on this machine'),
-      flag('--slurm-poll <time>', 'the wait between two calls of squeue (default 10s)'),
-    ],
-  ],
-  [
     'GPUs',
     [
       many('--gpu-devices <ids...>', 'the GPUs to use, such as 0,1,2,3 (default: all)'),
@@ -110,6 +97,19 @@ export const RUN_SECTIONS: Section[] = [
       flag('--shared-gpu-device <id>', 'the GPU that they share'),
       flag('--shared-gpu-slots <n>', 'how many at once (default 5)'),
       flag('--shared-gpu-pool-file <file>', "also keep the Python harness's slot file"),
+    ],
+  ],
+  [
+    'Slurm (a value may start with cpu=, gpu_low=, gpu_high= or evaluator=, for those jobs alone)',
+    [
+      many('--slurm-partition <names...>', "the partition (default: the cluster's)"),
+      many('--slurm-account <names...>', 'the account to charge'),
+      many('--slurm-qos <names...>', 'the quality of service'),
+      many('--slurm-gpu-type <types...>', 'the kind of card, such as gpu_high=h100 (default: any)'),
+      many('--sbatch-arg <option>', 'a further option for sbatch, such as --constraint=nvme'),
+      flag('--advertise-host <host[:port]>', 'where compute nodes reach this machine (default: its name, any port)'),
+      flag('--evaluator-jobs', 'run each evaluation as a job, and not on this machine'),
+      flag('--slurm-poll <time>', 'the wait between two calls of squeue (default 10s)'),
     ],
   ],
   [
