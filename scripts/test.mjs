@@ -18,7 +18,16 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { ensureBuilt, ensurePrograms, ensurePythonModules, IS_ROOT, ROOT, run } from './system.mjs';
+import {
+  ensureBuilt,
+  ensureEngine,
+  ensurePrograms,
+  ensurePythonModules,
+  IS_ROOT,
+  RIG_SCRIPT,
+  ROOT,
+  run,
+} from './system.mjs';
 
 const full = process.argv.includes('--full');
 const vitestArguments = process.argv.slice(2).filter((word) => !['--full', '--remaining'].includes(word));
@@ -32,8 +41,7 @@ if (full && !IS_ROOT) {
   console.error('The full tests start a Docker engine of their own, which takes root: sudo npm run test:full');
   process.exit(2);
 }
-const ENGINE = { dockerd: 'docker.io', ip: 'iproute2', iptables: 'iptables', mmdebstrap: 'mmdebstrap' };
-ensurePrograms({ bwrap: 'bubblewrap', python3: 'python3', curl: 'curl', ...(full && ENGINE) });
+ensurePrograms({ bwrap: 'bubblewrap', python3: 'python3', curl: 'curl' });
 if (full) ensurePrograms({ chromium: 'chromium', tmux: 'tmux' });
 if (full) ensurePythonModules({ pandas: 'python3-pandas', sklearn: 'python3-sklearn', openpyxl: 'python3-openpyxl' });
 ensureBuilt();
@@ -41,13 +49,12 @@ ensureBuilt();
 const scratch = mkdtempSync(join(tmpdir(), 'nb-'));
 const keptRig = process.env.NATUREBENCH_TEST_RIG;
 const rig = keptRig ?? join(scratch, 'rig');
-const rigScript = join(ROOT, 'scripts/docker-rig.sh');
 // Apart from the engine's folder, which an ordinary user has no business in.
 const cluster = `${rig}-cluster`;
 const clusterScript = join(ROOT, 'scripts/slurm-rig.sh');
 chmodSync(scratch, 0o755);
 process.on('exit', () => {
-  if (full && !keptRig) spawnSync(rigScript, ['stop', rig], { stdio: 'inherit' });
+  if (full && !keptRig) spawnSync(RIG_SCRIPT, ['stop', rig], { stdio: 'inherit' });
   if (full && !keptRig) spawnSync(clusterScript, ['stop', cluster], { stdio: 'inherit' });
   rmSync(scratch, { recursive: true, force: true });
 });
@@ -64,8 +71,7 @@ cpSync(join(ROOT, 'dist'), join(installed, 'dist'), { recursive: true });
 
 if (full) {
   mkdirSync(rig, { recursive: true });
-  const answers = spawnSync('docker', ['--host', `unix://${rig}/docker.sock`, 'image', 'inspect', 'naturebench-test']);
-  if (answers.status !== 0) run(rigScript, ['start', rig]);
+  ensureEngine(rig);
   const { installCli } = await import('../dist/src/agent/install.js');
   for (const name of ['claude', 'codex', 'gemini']) {
     const { cli } = (await import(`../dist/agents/${name}/index.js`)).default;

@@ -1,12 +1,12 @@
 import { realpath, rm } from 'node:fs/promises';
 import { loadAgent } from '../agent/load.js';
 import { SnapshotStore } from '../evaluation/snapshots.js';
+import { requireBatchFile } from '../journal/batch-file.js';
+import { lockBatch, ownerLabel } from '../journal/batch-lock.js';
 import { openRun } from '../journal/state.js';
+import { batchFoldersIn } from '../journal/trials.js';
 import type { Env } from '../support/env.js';
-import { requireBatchFile } from './folder/batch-file.js';
-import { lockBatch, ownerLabel } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
-import { batchFoldersIn } from './folder/trials.js';
 import { LiveFolder, tidyLiveRoots, warmFolder } from './task/live-folder.js';
 import { recoverRun } from './task/recover.js';
 import { Site } from './task/site.js';

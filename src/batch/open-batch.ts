@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { BatchFile } from '../journal/batch-file.js';
 import { FORMAT_VERSION } from '../journal/events.js';
 import { Journal } from '../journal/journal.js';
 import { readJournal } from '../journal/read.js';
@@ -8,7 +9,6 @@ import { isoTime, now } from '../support/time.js';
 import type { Checked } from './check/check.js';
 import type { BatchContext } from './context.js';
 import { archiveTask } from './folder/archive.js';
-import type { BatchFile } from './folder/batch-file.js';
 import { changesBetween } from './plan/conditions.js';
 import type { Plan } from './plan/plan.js';
 import type { SettingName } from './settings.js';

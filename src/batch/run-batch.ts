@@ -1,6 +1,8 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { WarmPool } from '../evaluation/warm-pool.js';
 import { GpuPool } from '../gpu/pool.js';
+import { readBatchFile } from '../journal/batch-file.js';
+import { inUse, lockBatch, lockHolder, ownerLabel, placeOf } from '../journal/batch-lock.js';
 import type { TaskState } from '../journal/state.js';
 import type { BatchSummary } from '../journal/summary.js';
 import { onAbort } from '../support/async.js';
@@ -9,8 +11,6 @@ import { checkBatch, checkPlatform } from './check/check.js';
 import type { Admitted, BatchContext, BatchEvent } from './context.js';
 import { BatchControl, type Stop } from './control.js';
 import { Dispatcher } from './dispatcher.js';
-import { readBatchFile } from './folder/batch-file.js';
-import { inUse, lockBatch, lockHolder, ownerLabel, placeOf } from './folder/batch-lock.js';
 import { BatchRecord } from './folder/batch-record.js';
 import { BatchJudging, checkJudge } from './judging.js';
 import { Lanes } from './lanes.js';

@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { inUse, lockBatch, lockHolder } from '../journal/batch-lock.js';
+import { writeTrialCount } from '../journal/trials.js';
 import { deferred } from '../support/async.js';
 import type { BatchEvent } from './context.js';
-import { inUse, lockBatch, lockHolder } from './folder/batch-lock.js';
-import { writeTrialCount } from './folder/trials.js';
 import { type Plan, tasksToRun } from './plan/plan.js';
 import type { TrialsPlan } from './plan/trials.js';
 import { admit, type BatchResult, executePlan, type Watcher } from './run-batch.js';

@@ -185,11 +185,3 @@ export function evaluationLimits(settings: Settings, env: Env): EvaluationLimits
 export function cpuWorkers(settings: Settings): number {
   return settings.maxWorkers ?? Math.max(1, Math.floor(availableParallelism() / 16));
 }
-
-/** The waits before each new try after a fault. */
-export function retryDelaysMs(settings: Pick<Settings, 'retries' | 'retryDelay'>): number[] {
-  return Array.from(
-    { length: Math.min(settings.retries, 1000) },
-    (_, tries) => Math.min(settings.retryDelay * 2 ** tries, Math.max(300, settings.retryDelay)) * 1000,
-  );
-}

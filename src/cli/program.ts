@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { resolvePath } from '../support/env.js';
 import { shippedPath } from '../support/paths.js';
+import { addExamples } from './examples.js';
 import { declareBatches } from './subcommands/batches.js';
 import { declareGym } from './subcommands/gym.js';
 import { declareImages } from './subcommands/images.js';
@@ -34,5 +35,6 @@ export function buildProgram(overriding: string[] | undefined, finish: (exitCode
     .version(JSON.parse(readFileSync(shippedPath('package.json'), 'utf8')).version)
     .exitOverride();
   for (const declare of DECLARERS) declare({ program, host, overriding, path, finish });
+  addExamples(program);
   return program;
 }

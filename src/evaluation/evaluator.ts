@@ -10,13 +10,13 @@ import {
   type Sandbox,
   type SandboxSpec,
 } from '../sandbox/sandbox.js';
-import type { Grade, Grading } from '../suites/suite.js';
 import { onAbort } from '../support/async.js';
 import { Fault } from '../support/errors.js';
 import { opaqueName } from '../support/files.js';
 import { tryJson } from '../support/lines.js';
 import { settlesWithin } from '../support/time.js';
 import { readUntrusted } from '../support/untrusted.js';
+import type { Grade, Grading } from './grading.js';
 import type { EvaluationLimits } from './limits.js';
 import { type EvaluatorReport, reportSchema } from './report.js';
 import type { WarmPool } from './warm-pool.js';

@@ -1,7 +1,7 @@
 import type { AttemptOutcome, Reference } from '../journal/events.js';
-import { ANSWER_FILE, type Grade } from '../suites/suite.js';
 import { Fault } from '../support/errors.js';
 import { callEvaluator, type EvaluatorSetup } from './evaluator.js';
+import { ANSWER_FILE, type Grade } from './grading.js';
 import type { EvaluatorReport } from './report.js';
 import type { SnapshotStore } from './snapshots.js';
 import { outcomeOf, scoresAll } from './verdict.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { modelCallSchema } from '../models/usage.js';
-import { SUITE_NAMES } from '../suites/registry.js';
 import { FAULT_KINDS } from '../support/errors.js';
 import { CAUSE_NAMES } from './causes.js';
+import { SUITE_NAMES } from './suites.js';
 
 /** The version of everything in an output folder. Raise it, and add a migration, for any change an older release would misread. */
 export const FORMAT_VERSION = 1;

@@ -1,11 +1,11 @@
 import { constants, mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { SuiteName } from '../suites/registry.js';
 import { opaqueName, syncFolder } from '../support/files.js';
 import { now } from '../support/time.js';
 import { type Conditions, eventSchema, FORMAT_VERSION, type NewEvent, type TaskEvent } from './events.js';
 import { type JournalContent, journalPath, readJournal } from './read.js';
 import { apply, type TaskState } from './state.js';
+import type { SuiteName } from './suites.js';
 
 /** Runs a write, and may run it again, for instance once a full disk has room. */
 export type Persist = <T>(write: () => Promise<T>) => Promise<T>;

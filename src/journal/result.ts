@@ -1,11 +1,11 @@
 import type { UsageTotals } from '../models/usage.js';
-import type { SuiteName } from '../suites/registry.js';
 import type { FaultKind } from '../support/errors.js';
 import { isoTime, toSeconds } from '../support/time.js';
 import { CAUSES, type Cause } from './causes.js';
 import { advance, timeLeft } from './clock.js';
 import type { Change, Conditions, Ending, Preparation, RunStart } from './events.js';
 import { type Attempt, bestAttempt, type Flag, openRun, type TaskState } from './state.js';
+import type { SuiteName } from './suites.js';
 
 export type TaskStatus = (typeof CAUSES)[Cause]['status'] | 'pending' | 'running' | 'incomplete_metadata';
 

@@ -1,5 +1,4 @@
 import { addCall, EMPTY_TOTALS, type ModelCall, type UsageTotals } from '../models/usage.js';
-import type { SuiteName } from '../suites/registry.js';
 import type { FaultKind } from '../support/errors.js';
 import { CAUSES } from './causes.js';
 import { advance, type Clock, timeLeft, UNSTARTED } from './clock.js';
@@ -14,6 +13,7 @@ import type {
   SnapshotSummary,
   TaskEvent,
 } from './events.js';
+import type { SuiteName } from './suites.js';
 
 /** This file, by which a cache of states knows the code that made them. */
 export const FOLD_SOURCE: URL = new URL(import.meta.url);

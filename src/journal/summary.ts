@@ -1,9 +1,9 @@
-import { rulingOn, type Verdict } from '../judge/verdict-file.js';
 import { EMPTY_TOTALS, mergeTotals, type UsageTotals } from '../models/usage.js';
 import { isoTime } from '../support/time.js';
 import { FORMAT_VERSION } from './events.js';
 import { type BestScore, bestScoreOf, resultOf, type TaskResult } from './result.js';
 import type { TaskState } from './state.js';
+import { rulingOn, type Verdict } from './verdict-file.js';
 
 /** The first two fields are the Python harness's. With `--skip-judge` a task that has no verdict lacks them. */
 export interface Judged {

@@ -1,4 +1,5 @@
 import type { Attempt } from '../journal/state.js';
+import type { EvidenceSummary } from '../journal/verdict-file.js';
 import { clip } from '../trajectory/clip.js';
 import type { TaskRecord } from '../trajectory/convert.js';
 import { readSteps } from '../trajectory/file.js';
@@ -9,7 +10,6 @@ import { policy } from './policy.js';
 import { describeSource } from './source.js';
 import { readStatement } from './statement.js';
 import { describeTrace } from './trace.js';
-import type { EvidenceSummary } from './verdict-file.js';
 
 const STATEMENT_BYTES = 40_000;
 const TRACE_BYTES = 2_000_000;

@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
 import { readJournal } from '../journal/read.js';
 import { bestAttempt, type TaskState } from '../journal/state.js';
+import { rulingOn, type Verdict } from '../journal/verdict-file.js';
 import { ModelError } from '../models/client.js';
 import { messageOf } from '../support/errors.js';
 import { formatDuration } from '../support/format.js';
@@ -14,7 +15,6 @@ import { addToHistory, recordVerdict } from './history.js';
 import { paperOf } from './papers.js';
 import type { JudgeSetup } from './setup.js';
 import { ERROR_PREFIX, standingVerdict } from './standing.js';
-import { rulingOn, type Verdict } from './verdict-file.js';
 import { MAX_REASON_CHARS } from './vote.js';
 
 const TASKS_AT_ONCE = 4;

@@ -1,4 +1,4 @@
-import type { Host } from '../batch/plan/plan.js';
+import type { Host } from '../support/env.js';
 import { resolvePath } from '../support/env.js';
 import { UsageError } from '../support/errors.js';
 import { isFile } from '../support/files.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { bestAttempt, type TaskState } from '../journal/state.js';
+import { readVerdict, type Verdict } from '../journal/verdict-file.js';
 import { messageOf } from '../support/errors.js';
-import { readVerdict, type Verdict } from './verdict-file.js';
 
 export const ERROR_PREFIX = 'judge_error: ';
 

@@ -4,7 +4,8 @@ import { checkEvaluation } from '../batch/check/evaluation.js';
 import { outboundRoute } from '../batch/check/route.js';
 import type { BatchView } from '../batch/folder/read-batch.js';
 import { datasetOf } from '../batch/plan/packages.js';
-import type { Host, Plan } from '../batch/plan/plan.js';
+import type { Plan } from '../batch/plan/plan.js';
+import type { TaskRef } from '../batch/plan/select.js';
 import { evaluationLimits, type Settings } from '../batch/settings.js';
 import { evaluatorFor } from '../batch/task/evaluator-setup.js';
 import { obtainPackage } from '../batch/task/fetch.js';
@@ -15,12 +16,12 @@ import { SnapshotStore } from '../evaluation/snapshots.js';
 import { FORMAT_VERSION, type Preparation } from '../journal/events.js';
 import { bestAttempt, type TaskState } from '../journal/state.js';
 import type { Backend, OutboundRoute } from '../sandbox/sandbox.js';
+import type { Host } from '../support/env.js';
 import { Fault, messageOf, UsageError } from '../support/errors.js';
 import { opaqueName, writeJsonAtomic } from '../support/files.js';
 import { isoTime, now } from '../support/time.js';
 import { packageDigest } from '../tasks/digest.js';
 import { hasOutwardLinks, twinPackage } from '../tasks/opaque.js';
-import type { TaskRef } from '../tasks/select.js';
 import { type Best, bestAfter, differs, type RescoredAttempt, wasRescored } from './differences.js';
 
 export interface RescoredTask {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Host } from '../batch/plan/plan.js';
 import { flagName, parseSettings, type Settings } from '../batch/settings.js';
+import type { Host } from '../support/env.js';
 import { firstSet, resolvePath } from '../support/env.js';
 import { UsageError } from '../support/errors.js';
 import { listOf, seconds, text, whole } from '../support/values.js';

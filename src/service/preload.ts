@@ -1,10 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { packagesFolder } from '../batch/plan/select.js';
 import { Refusal } from '../evaluation/limits.js';
 import { type Problem, UsageError } from '../support/errors.js';
 import { isFolder } from '../support/files.js';
 import { didYouMean } from '../support/suggest.js';
-import { packagesFolder } from '../tasks/select.js';
 import type { Reporter } from './context.js';
 import type { ServeOptions } from './options.js';
 import type { Registry } from './registry.js';

@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
-import { retryDelaysMs } from '../batch/settings.js';
 import { Refusal } from '../evaluation/limits.js';
 import { Submissions } from '../evaluation/submissions.js';
 import { Journal, type Persist } from '../journal/journal.js';
 import { writeTaskViews } from '../journal/views.js';
 import { isDiskFull, messageOf, UsageError } from '../support/errors.js';
-import { pause } from '../support/time.js';
+import { pause, retryDelaysMs } from '../support/time.js';
 import type { ServiceContext } from './context.js';
 import { folderNameOf, type Registration } from './registration.js';
 import { publishAttempts } from './submissions-file.js';

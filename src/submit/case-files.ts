@@ -7,7 +7,7 @@ import { SnapshotStore } from '../evaluation/snapshots.js';
 import { readJournal } from '../journal/read.js';
 import { resultOf, submissionLine } from '../journal/result.js';
 import { bestAttempt, type TaskState } from '../journal/state.js';
-import { readVerdict } from '../judge/verdict-file.js';
+import { readVerdict } from '../journal/verdict-file.js';
 import { mapValues } from '../report/statistics/measures.js';
 import { messageOf, UsageError } from '../support/errors.js';
 import { exists, isInside } from '../support/files.js';

@@ -1,7 +1,8 @@
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ANSWER_FILE } from '../evaluation/grading.js';
 import { exists } from '../support/files.js';
-import { ANSWER_FILE, type Question, type Suite, type SuiteHost } from './suite.js';
+import type { Question, Suite, SuiteHost } from './suite.js';
 
 export const PROMPT_FILE = 'prompt.md';
 

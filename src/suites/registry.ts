@@ -1,7 +1,5 @@
+import { SUITE_NAMES, type SuiteName } from '../journal/suites.js';
 import type { Suite } from './suite.js';
-
-export const SUITE_NAMES = ['isg', 'sgi'] as const;
-export type SuiteName = (typeof SUITE_NAMES)[number];
 
 /** Where a suite's tasks run on a back end that has images. */
 export const SUITE_IMAGE = 'naturebench-slim:v1';

@@ -25,3 +25,11 @@ export function resolvePath(path: string, cwd: string, env: Env): string {
     path.replace(/^~(?=\/|$)/, () => homeFolder(env)),
   );
 }
+
+/** Where a command was given. */
+export interface Host {
+  cwd: string;
+  env: Env;
+  /** A suite is not to fetch its list of tasks. */
+  offline?: boolean;
+}

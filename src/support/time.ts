@@ -30,3 +30,11 @@ export async function settlesWithin(work: Promise<unknown>, ms: number): Promise
     timer.abort();
   }
 }
+
+/** The waits before each new try after a fault. */
+export function retryDelaysMs(settings: { retries: number; retryDelay: number }): number[] {
+  return Array.from(
+    { length: Math.min(settings.retries, 1000) },
+    (_, tries) => Math.min(settings.retryDelay * 2 ** tries, Math.max(300, settings.retryDelay)) * 1000,
+  );
+}

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { AgentDefinition } from '../agent/definition.js';
-import { logPaths } from '../batch/task/agent-log.js';
 import type { Ending } from '../journal/events.js';
 import type { Journal } from '../journal/journal.js';
+import { logPaths } from '../journal/logs.js';
 import { openRun, type Run, type TaskState } from '../journal/state.js';
 import { redact } from '../models/redact.js';
 import { unlessMissing } from '../support/files.js';

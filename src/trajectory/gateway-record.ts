@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { commandIn, keyOf } from '../batch/task/commands.js';
 import { eventSchema } from '../journal/events.js';
 import { journalPath } from '../journal/read.js';
 import { addCall, EMPTY_TOTALS, isBilled, type ModelCall } from '../models/usage.js';
 import { tryJson } from '../support/lines.js';
+import { commandIn, keyOf } from './commands.js';
 import { type Cursor, recordsOf } from './cursor.js';
 import type { Draft, StepCall } from './step.js';
 

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { logPaths } from '../batch/task/agent-log.js';
 import type { Journal } from '../journal/journal.js';
+import { logPaths } from '../journal/logs.js';
 import { redact } from '../models/redact.js';
 import { unlessMissing } from '../support/files.js';
 import { readUntrusted } from '../support/untrusted.js';

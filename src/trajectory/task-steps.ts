@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { isBuiltIn, loadAgent } from '../agent/load.js';
-import { requireBatchFile } from '../batch/folder/batch-file.js';
-import { placeOf } from '../batch/folder/batch-lock.js';
+import { requireBatchFile } from '../journal/batch-file.js';
+import { placeOf } from '../journal/batch-lock.js';
 import { readJournal } from '../journal/read.js';
 import { agentHasRun, openRun } from '../journal/state.js';
 import { UsageError } from '../support/errors.js';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test as quickTest } from 'vitest';
-import { planText, readPlan } from '../../src/suites/sgi/ask/plan.js';
+import { planText, readPlan } from '../../src/suites/sgi/plan.js';
 import { suite } from '../../src/suites/sgi/suite.js';
 import { exits, lab } from '../support/lab.js';
 import { writeTree } from '../support/scratch.js';

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import PQueue from 'p-queue';
+import { type BatchFile, writeBatchFile } from '../../journal/batch-file.js';
 import type { Change, TaskEvent } from '../../journal/events.js';
 import { Journal, type JournalListener, type Persist } from '../../journal/journal.js';
 import { readJournal } from '../../journal/read.js';
 import type { TaskState } from '../../journal/state.js';
 import { type BatchSummary, summaryOf, summaryText } from '../../journal/summary.js';
+import type { Verdict } from '../../journal/verdict-file.js';
 import { writeTaskViews } from '../../journal/views.js';
 import { standingVerdicts } from '../../judge/standing.js';
-import type { Verdict } from '../../judge/verdict-file.js';
 import { writeAtomic } from '../../support/files.js';
 import { isoTime, now } from '../../support/time.js';
 import { transcriberOf, updateTrajectory } from '../../trajectory/task-steps.js';
-import { type BatchFile, writeBatchFile } from './batch-file.js';
 import { SettledTasks } from './settled.js';
 
 const SHOWN_EVENTS = new Set<TaskEvent['type']>([

@@ -1,18 +1,18 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { requireBatchFile } from '../../journal/batch-file.js';
+import { lockHolder } from '../../journal/batch-lock.js';
 import { eventSchema } from '../../journal/events.js';
 import { journalPath, readJournal } from '../../journal/read.js';
 import { apply, type TaskState } from '../../journal/state.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import { unlessMissing } from '../../support/files.js';
 import { LineSplitter, tryJson } from '../../support/lines.js';
 import { restAfter } from '../../support/polling.js';
 import { pause } from '../../support/time.js';
 import type { BatchEvent } from '../context.js';
-import { requireBatchFile } from './batch-file.js';
-import { lockHolder } from './batch-lock.js';
 import { readProgress } from './progress-file.js';
-import { batchFoldersIn } from './trials.js';
 
 /** A journal, read as it grows. */
 interface Tail {

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
+import { type BatchFile, requireBatchFile } from '../../journal/batch-file.js';
+import { type Holder, lockHolder } from '../../journal/batch-lock.js';
 import { readJournal } from '../../journal/read.js';
 import { apply, type TaskState } from '../../journal/state.js';
 import { type BatchSummary, summaryOf } from '../../journal/summary.js';
 import { standingVerdicts } from '../../judge/standing.js';
 import { now } from '../../support/time.js';
-import { type BatchFile, requireBatchFile } from './batch-file.js';
-import { type Holder, lockHolder } from './batch-lock.js';
 import { SettledTasks } from './settled.js';
 
 export interface BatchView {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { readBatchFile } from '../../journal/batch-file.js';
 import { writeJsonAtomic } from '../../support/files.js';
 import { FileLock } from '../../support/lock.js';
-import { readBatchFile } from './batch-file.js';
 import { type BatchView, viewBatch } from './read-batch.js';
 
 /** Brings `run_summary.json` up to date with the verdicts, unless a harness is at work, which does that itself. */

@@ -3,11 +3,11 @@ import { readJournal } from '../../journal/read.js';
 import { agentHasRun, type TaskState } from '../../journal/state.js';
 import { type Problems, someOf } from '../../support/problems.js';
 import { didYouMean } from '../../support/suggest.js';
-import type { TaskRef } from '../../tasks/select.js';
 import { readTaskList } from '../../tasks/task-list.js';
 import { holdsForeignWork } from '../folder/archive.js';
 import type { SettledTasks } from '../folder/settled.js';
 import type { Settings } from '../settings.js';
+import type { TaskRef } from './select.js';
 
 /** `restart` archives what is there, `reopen` goes on with a finished task, and `keep` leaves one alone. */
 export type Action = 'start' | 'resume' | 'restart' | 'reopen' | 'keep';

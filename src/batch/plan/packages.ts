@@ -2,10 +2,11 @@ import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { referencesOf } from '../../evaluation/references.js';
 import type { Reference } from '../../journal/events.js';
+import type { SuiteName } from '../../journal/suites.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.js';
 import type { EnvironmentRequest } from '../../sandbox/sandbox.js';
 import { makePackage, PROMPT_FILE } from '../../suites/package.js';
-import { loadSuite, SUITE_IMAGE, type SuiteName } from '../../suites/registry.js';
+import { loadSuite, SUITE_IMAGE } from '../../suites/registry.js';
 import type { Suite, SuiteHost } from '../../suites/suite.js';
 import type { Env } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
@@ -14,8 +15,8 @@ import { readUserText } from '../../support/text.js';
 import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS } from '../../tasks/catalogue.js';
 import { Dataset } from '../../tasks/download/dataset.js';
 import { readPackage, type TaskPackage } from '../../tasks/package.js';
-import { packagesFolder, type TaskRef } from '../../tasks/select.js';
 import { OFFICIAL_DATASET, type Settings } from '../settings.js';
+import { packagesFolder, type TaskRef } from './select.js';
 
 export interface UsablePackage extends TaskPackage {
   references: Reference[];

@@ -2,32 +2,25 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { ReadyAgent } from '../../agent/launch.js';
 import type { GpuNeed } from '../../gpu/pool.js';
-import type { Env } from '../../support/env.js';
+import { type BatchFile, readBatchFile } from '../../journal/batch-file.js';
+import type { Env, Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { slug } from '../../support/paths.js';
 import { Problems } from '../../support/problems.js';
 import { CATALOGUE, type Group } from '../../tasks/catalogue.js';
 import type { Dataset } from '../../tasks/download/dataset.js';
 import { sampleOf } from '../../tasks/sample.js';
-import { type Selection, selectTasks } from '../../tasks/select.js';
 import { readTaskList } from '../../tasks/task-list.js';
-import { type BatchFile, readBatchFile } from '../folder/batch-file.js';
 import { SettledTasks } from '../folder/settled.js';
 import { OFFICIAL_DATASET, type Settings } from '../settings.js';
 import { actionsFor, type TaskAction } from './actions.js';
 import { chooseAgent, readyAgent } from './agent.js';
 import { chooseEvaluators, type Evaluators } from './evaluators.js';
 import { datasetOf, loadPackage, locatePackage, type UsablePackage } from './packages.js';
+import { type Selection, selectTasks } from './select.js';
 
 /** A suite's tasks spend their time waiting for a model. */
 const SUITE_WORKERS = Math.min(8, 2 * availableParallelism());
-
-export interface Host {
-  cwd: string;
-  env: Env;
-  /** A suite is not to fetch its list of tasks. */
-  offline?: boolean;
-}
 
 export interface PlannedTask extends TaskAction {
   /** Undefined for a package that is yet to be downloaded, or that is broken. */

@@ -1,6 +1,6 @@
+import { isBatchFolder, readTrials, trialFolder } from '../../journal/trials.js';
 import { UsageError } from '../../support/errors.js';
 import { shellQuote } from '../../support/paths.js';
-import { isBatchFolder, readTrials, trialFolder } from '../folder/trials.js';
 import { makePlan, type Plan } from './plan.js';
 
 /** Repeats of one batch, each in a folder of its own below `outDir`. */

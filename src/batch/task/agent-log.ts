@@ -1,19 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { appendFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { RunStart } from '../../journal/events.js';
 import type { Journal, Persist } from '../../journal/journal.js';
+import { logPaths } from '../../journal/logs.js';
 import type { Output } from '../../sandbox/supervision/messages.js';
 import { unlessMissing } from '../../support/files.js';
 import { LineSplitter } from '../../support/lines.js';
 import { readUntrusted } from '../../support/untrusted.js';
 
 type Offsets = RunStart['log_offsets'];
-
-export function logPaths({ folder, state }: Journal): Record<keyof Offsets | 'times', string> {
-  const stem = join(folder, state.conditions.agent);
-  return { stdout: `${stem}.jsonl`, stderr: `${stem}.err`, times: `${stem}.times` };
-}
 
 export async function logSizes(journal: Journal): Promise<Offsets> {
   const { stdout, stderr } = logPaths(journal);

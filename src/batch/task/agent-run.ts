@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { composeLaunch, WORKSPACE_PATH } from '../../agent/launch.js';
+import { inodeOf } from '../../journal/batch-lock.js';
 import { CAUSES } from '../../journal/causes.js';
 import { timeLeft } from '../../journal/clock.js';
 import type { Ending } from '../../journal/events.js';
@@ -12,7 +13,6 @@ import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
 import { now, settlesWithin } from '../../support/time.js';
 import { proxyVariables } from '../check/route.js';
 import type { Seat } from '../dispatcher.js';
-import { inodeOf } from '../folder/batch-lock.js';
 import { newToken } from '../folder/token.js';
 import { endLastLines, logSizes } from './agent-log.js';
 import { openEndpoint } from './endpoint.js';

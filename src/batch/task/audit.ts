@@ -2,14 +2,14 @@ import { createReadStream } from 'node:fs';
 import type { AgentDefinition } from '../../agent/definition.js';
 import { eventsOf } from '../../agent/events.js';
 import type { Journal } from '../../journal/journal.js';
+import { logPaths } from '../../journal/logs.js';
 import { mainModel } from '../../journal/result.js';
 import { isEnvironmentFault, type TaskState } from '../../journal/state.js';
 import { exists } from '../../support/files.js';
 import { counted, formatDuration } from '../../support/format.js';
 import { linesOf } from '../../support/lines.js';
+import { Commands } from '../../trajectory/commands.js';
 import { OFFICIAL_DATASET } from '../settings.js';
-import { logPaths } from './agent-log.js';
-import { Commands } from './commands.js';
 import { repliesPath } from './metering.js';
 
 /** Flags what a reader of a finished task's score should know. Gives the number of its tool calls, if known. */

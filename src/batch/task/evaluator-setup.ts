@@ -7,9 +7,9 @@ import type { Environment, EnvironmentRequest, OutboundRoute } from '../../sandb
 import { Fault } from '../../support/errors.js';
 import { shippedPath } from '../../support/paths.js';
 import { CATALOGUE } from '../../tasks/catalogue.js';
-import type { TaskRef } from '../../tasks/select.js';
 import type { UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
+import type { TaskRef } from '../plan/select.js';
 
 type EvaluatorPlan = Pick<Plan, 'settings' | 'evaluators' | 'outDir' | 'cwd' | 'env'> & {
   tasks: readonly { ref: TaskRef; package?: UsablePackage }[];

@@ -7,10 +7,10 @@ import { formatBytes } from '../../support/format.js';
 import { extractArchives } from '../../tasks/download/archives.js';
 import type { DownloadProgress } from '../../tasks/download/dataset.js';
 import { discreetAncestor, hasOutwardLinks, revealsCase, twinPackage } from '../../tasks/opaque.js';
-import type { TaskRef } from '../../tasks/select.js';
 import type { BatchContext } from '../context.js';
 import { loadPackage, locatePackage, suitePackage, type UsablePackage } from '../plan/packages.js';
 import type { Plan } from '../plan/plan.js';
+import type { TaskRef } from '../plan/select.js';
 import type { LiveFolder } from './live-folder.js';
 
 export interface FetchWatcher {

@@ -1,3 +1,4 @@
+import { inodeOf } from '../../journal/batch-lock.js';
 import type { Journal } from '../../journal/journal.js';
 import type { Run, TaskState } from '../../journal/state.js';
 import { openBackend } from '../../sandbox/choose.js';
@@ -7,7 +8,6 @@ import type { Backend, Environment, Sandbox } from '../../sandbox/sandbox.js';
 import { OncePerKey } from '../../support/async.js';
 import type { Env } from '../../support/env.js';
 import { sha256 } from '../../support/hash.js';
-import { inodeOf } from '../folder/batch-lock.js';
 
 /** A batch's sandboxes on this machine, on whichever back ends it has used. */
 export class Site {

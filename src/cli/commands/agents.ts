@@ -1,6 +1,6 @@
 import { agentNames, loadAgent } from '../../agent/load.js';
-import type { Host } from '../../batch/plan/plan.js';
 import { keyVariable } from '../../models/providers.js';
+import type { Host } from '../../support/env.js';
 import { messageOf } from '../../support/errors.js';
 import { inert, print, table } from '../display/text.js';
 import { EXIT } from '../exit.js';

@@ -1,7 +1,8 @@
 import { checkPlatform } from '../../batch/check/check.js';
 import { evaluatorProblems, tryEvaluators } from '../../batch/check/evaluators.js';
-import { type Host, makePlan, tasksToRun } from '../../batch/plan/plan.js';
+import { makePlan, tasksToRun } from '../../batch/plan/plan.js';
 import { admit } from '../../batch/run-batch.js';
+import type { Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { ProgressDisplay } from '../display/progress.js';

@@ -1,10 +1,11 @@
 import { datasetOf, locatePackage } from '../../batch/plan/packages.js';
-import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import { selectionOf } from '../../batch/plan/plan.js';
+import { packagesFolder } from '../../batch/plan/select.js';
 import { fetchPackage } from '../../batch/task/fetch.js';
+import type { Host } from '../../support/env.js';
 import { Fault, isDiskFull, messageOf } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { sampleOf } from '../../tasks/sample.js';
-import { packagesFolder } from '../../tasks/select.js';
 import { inert, print, printError } from '../display/text.js';
 import { EXIT, watchInterrupts } from '../exit.js';
 import type { Resolved } from '../options/resolve.js';

@@ -1,10 +1,10 @@
 import { checkPlatform } from '../../batch/check/check.js';
 import type { BatchEvent } from '../../batch/context.js';
-import type { Host } from '../../batch/plan/plan.js';
 import { parseSettings } from '../../batch/settings.js';
 import { workingBackend } from '../../gym/backend.js';
 import { buildPapers } from '../../gym/build/run.js';
 import { findPapers } from '../../gym/paper/sources.js';
+import type { Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { parseWith } from '../../support/parse.js';

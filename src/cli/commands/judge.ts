@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { join, relative } from 'node:path';
 import { z } from 'zod';
-import type { BatchFile } from '../../batch/folder/batch-file.js';
 import { viewBatch } from '../../batch/folder/read-batch.js';
 import { refreshSummary } from '../../batch/folder/refresh-summary.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
-import type { Host } from '../../batch/plan/plan.js';
 import { parseSettings, type Settings } from '../../batch/settings.js';
+import type { BatchFile } from '../../journal/batch-file.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import { awaitsVerdict, describeVerdict, Judge, type JudgeOptions, type Judging } from '../../judge/judge.js';
 import { chooseTasks } from '../../judge/selection.js';
 import { type JudgeSetup, setUpJudge } from '../../judge/setup.js';
+import type { Host } from '../../support/env.js';
 import { isFile } from '../../support/files.js';
 import { counted } from '../../support/format.js';
 import { parseWith } from '../../support/parse.js';

@@ -1,11 +1,11 @@
 import { basename, dirname, join } from 'node:path';
-import { requireBatchFile } from '../../batch/folder/batch-file.js';
-import { lockHolder } from '../../batch/folder/batch-lock.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
-import { logPaths } from '../../batch/task/agent-log.js';
+import { requireBatchFile } from '../../journal/batch-file.js';
+import { lockHolder } from '../../journal/batch-lock.js';
 import type { Journal } from '../../journal/journal.js';
+import { logPaths } from '../../journal/logs.js';
 import { journalPath, readJournal } from '../../journal/read.js';
 import { agentHasRun } from '../../journal/state.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import { UsageError } from '../../support/errors.js';
 import { restAfter, stampOf } from '../../support/polling.js';
 import { someOf } from '../../support/problems.js';

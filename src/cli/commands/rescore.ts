@@ -1,13 +1,14 @@
 import { viewBatch } from '../../batch/folder/read-batch.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
-import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import { selectionOf } from '../../batch/plan/plan.js';
+import type { TaskRef } from '../../batch/plan/select.js';
 import type { Settings } from '../../batch/settings.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import { type Rescoring, rescoreBatch } from '../../rescore/rescore.js';
-import { rescoredReport } from '../../suites/reports.js';
+import { rescoredReport } from '../../rescore/suite-report.js';
+import type { Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { isFolder } from '../../support/files.js';
 import { didYouMean } from '../../support/suggest.js';
-import type { TaskRef } from '../../tasks/select.js';
 import { describeRescoring } from '../display/rescoring.js';
 import { describeSuiteReport } from '../display/suite-report.js';
 import { inert, print, printError, shortPath } from '../display/text.js';

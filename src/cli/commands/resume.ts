@@ -1,7 +1,7 @@
-import { requireBatchFile } from '../../batch/folder/batch-file.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
-import { type Host, makePlan, selectionOf } from '../../batch/plan/plan.js';
-import { resolvePath } from '../../support/env.js';
+import { makePlan, selectionOf } from '../../batch/plan/plan.js';
+import { requireBatchFile } from '../../journal/batch-file.js';
+import { batchFoldersIn } from '../../journal/trials.js';
+import { type Host, resolvePath } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { isFolder } from '../../support/files.js';
 import { resolveOptions, type Typed } from '../options/resolve.js';

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import { ProgressFile } from '../../batch/folder/progress-file.js';
-import { type Host, makePlan, type Plan } from '../../batch/plan/plan.js';
+import { makePlan, type Plan } from '../../batch/plan/plan.js';
 import { planTrials, type TrialsPlan } from '../../batch/plan/trials.js';
 import type { BatchResult, Watcher } from '../../batch/run-batch.js';
+import type { Host } from '../../support/env.js';
 import { shellQuote } from '../../support/paths.js';
 import { describePlan } from '../display/plan.js';
 import { ProgressDisplay } from '../display/progress.js';

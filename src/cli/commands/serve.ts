@@ -1,7 +1,7 @@
-import type { Host } from '../../batch/plan/plan.js';
 import type { Reporter } from '../../service/context.js';
 import { parseServeOptions } from '../../service/options.js';
 import { runService } from '../../service/service.js';
+import type { Host } from '../../support/env.js';
 import { isoTime, now } from '../../support/time.js';
 import { describeEvent } from '../display/event-lines.js';
 import { inert, print, printError } from '../display/text.js';

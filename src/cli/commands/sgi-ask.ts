@@ -1,6 +1,6 @@
-import type { Host } from '../../batch/plan/plan.js';
 import { parseSettings } from '../../batch/settings.js';
 import { type Asked, askByRequest } from '../../suites/sgi/ask/ask.js';
+import type { Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { ProgressDisplay } from '../display/progress.js';
 import { describeAnswer } from '../display/sgi-ask.js';

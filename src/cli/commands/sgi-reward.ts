@@ -1,9 +1,9 @@
-import type { Host } from '../../batch/plan/plan.js';
 import { parseSettings } from '../../batch/settings.js';
 import { objectOf } from '../../models/protocols/json.js';
 import { Caller } from '../../suites/sgi/models/caller.js';
 import { embeddingSeat } from '../../suites/sgi/models/config.js';
 import { NOVELTY_THRESHOLD, rewardOf, rolloutSchema } from '../../suites/sgi/reward.js';
+import type { Host } from '../../support/env.js';
 import { Fault, UsageError } from '../../support/errors.js';
 import { linesOf, tryJson } from '../../support/lines.js';
 import { parseWith } from '../../support/parse.js';

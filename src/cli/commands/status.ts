@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
-import { lockHolder } from '../../batch/folder/batch-lock.js';
 import { followBatch } from '../../batch/folder/follow-batch.js';
 import { type BatchView, viewBatch } from '../../batch/folder/read-batch.js';
-import { batchFoldersIn, readTrials } from '../../batch/folder/trials.js';
+import { lockHolder } from '../../journal/batch-lock.js';
 import { openRun } from '../../journal/state.js';
+import { batchFoldersIn, readTrials } from '../../journal/trials.js';
 import { shellQuote } from '../../support/paths.js';
 import { someOf } from '../../support/problems.js';
 import { transcriberOf } from '../../trajectory/task-steps.js';

@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
-import { requireBatchFile } from '../../batch/folder/batch-file.js';
-import { lockHolder } from '../../batch/folder/batch-lock.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
 import { tidyBatches } from '../../batch/maintenance.js';
+import { requireBatchFile } from '../../journal/batch-file.js';
+import { lockHolder } from '../../journal/batch-lock.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import type { Env } from '../../support/env.js';
 import { codeOf, UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';

@@ -1,12 +1,13 @@
 import { checkPlatform } from '../../batch/check/check.js';
 import { datasetOf, locatePackage } from '../../batch/plan/packages.js';
-import { type Host, selectionOf } from '../../batch/plan/plan.js';
+import { selectionOf } from '../../batch/plan/plan.js';
 import { parseSettings, type Settings } from '../../batch/settings.js';
 import { workingBackend } from '../../gym/backend.js';
 import { Reviewer } from '../../gym/verify/model.js';
 import { reportOf, type VerifyReport, verifyPackage } from '../../gym/verify/verify.js';
 import { MissingJudgeKey } from '../../judge/access.js';
 import { type JudgeSetup, setUpJudge } from '../../judge/setup.js';
+import type { Host } from '../../support/env.js';
 import { Fault, UsageError } from '../../support/errors.js';
 import { inert, print, printError } from '../display/text.js';
 import { describeVerification } from '../display/verification.js';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
 import type { z } from 'zod';
-import { MOST_TRIALS } from '../../batch/folder/trials.js';
-import type { Host } from '../../batch/plan/plan.js';
 import { flagName, parseSettings, SETTING_NAMES, type Settings } from '../../batch/settings.js';
+import { MOST_TRIALS } from '../../journal/trials.js';
+import type { Host } from '../../support/env.js';
 import { resolvePath } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { isFile } from '../../support/files.js';

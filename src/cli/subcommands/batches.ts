@@ -3,12 +3,7 @@ import { addFlags, addRunFlags } from '../options/declare.js';
 import { EVALUATOR_FLAGS, nameOf, RUN_FLAGS } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
 
-const RUN_EXAMPLES = `
-Examples:
-  run-naturebench --tasks demo --agent baseline
-  run-naturebench --tasks gpu_low --agent claude
-  run-naturebench --tasks ./my-task --agent-command 'python3 "$AGENT_FILES"' --agent-files solve.py
-
+const RUN_NOTES = `
 The same command again resumes an interrupted batch.
 Exit codes: 0 every task has an outcome, 1 some have none, 2 bad usage or a failed check, 130 interrupted.`;
 
@@ -24,7 +19,7 @@ const RESCORE_FLAGS = [
 
 export function declareBatches({ program, host, overriding, path, finish }: Declaration): void {
   addRunFlags(program.command('run').description('run a batch, or go on with it'))
-    .addHelpText('after', RUN_EXAMPLES)
+    .addHelpText('after', RUN_NOTES)
     .action(async (flags) => finish(await (await import('../commands/run.js')).run({ flags, overriding }, host)));
   addRunFlags(
     program.command('resume <out-dir>').description('go on with a batch, with the settings that it had'),

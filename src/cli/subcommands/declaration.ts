@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Host } from '../../batch/plan/plan.js';
+import type { Host } from '../../support/env.js';
 
 /** What the files in this folder declare their subcommands with. Each loads its code when it is run, which keeps `--help` quick. */
 export interface Declaration {

@@ -1,16 +1,9 @@
 import type { Declaration } from './declaration.js';
 
-const EXAMPLES = `
-Examples:
-  naturebench isg generate --seed 7 --out seed-7
-  naturebench isg mcp --seed 7
-  run-naturebench --tasks isg:0-99 --limit 500 --agent direct --model gpt-5.5`;
-
 export function declareIsg({ program, path, finish }: Declaration): void {
   const isg = program
     .command('isg')
-    .description('InfiniteScienceGym: data repositories and exactly graded questions from a seed')
-    .addHelpText('afterAll', EXAMPLES);
+    .description('InfiniteScienceGym: data repositories and exactly graded questions from a seed');
   isg
     .command('generate')
     .description("write a seed's repository, and its questions with their answers")

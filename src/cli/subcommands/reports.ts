@@ -1,11 +1,7 @@
 import { Option } from 'commander';
 import type { Declaration } from './declaration.js';
 
-const SUBMIT_EXAMPLES = `
-Examples:
-  naturebench submit results/cpu results/gpu_low results/gpu_high --out submission
-  naturebench submit --check submission
-
+const SUBMIT_NOTES = `
 Exit codes: 0 the package passes, 1 it does not, 2 bad usage or batches that make no package.`;
 
 export function declareReports({ program, host, path, finish }: Declaration): void {
@@ -38,7 +34,7 @@ export function declareReports({ program, host, path, finish }: Declaration): vo
     .option('--out <folder>', 'where to write it: a new or empty folder')
     .option('--metadata <file>', 'any part of a submission.yaml, such as organization, url and contact')
     .option('--check <folder>', "only apply the official validator's checks to this package")
-    .addHelpText('after', SUBMIT_EXAMPLES)
+    .addHelpText('after', SUBMIT_NOTES)
     .action(async (folders, flags) => {
       const [out, metadata, check] = [flags.out, flags.metadata, flags.check].map((typed) => typed && path(typed));
       finish(

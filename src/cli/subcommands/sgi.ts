@@ -20,10 +20,6 @@ const BATCH_FLAGS = [
 ];
 
 const ASK_NOTES = `
-Examples:
-  naturebench sgi ask "how rigorous is it in chemistry?" --model gpt-5.5
-  naturebench sgi ask results/sgi-ask_*/plan.yaml --model gpt-5.5,claude-opus-4-7
-
 The judge of SGI_JUDGE_API_KEY plans and rates. With none, the first model does. The same command again goes on.
 Exit codes: 0 all is scored and rated, 1 some is not, 2 bad usage or a failed check, 130 interrupted.`;
 

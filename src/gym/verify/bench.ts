@@ -5,7 +5,6 @@ import { fileURLToPath } from 'node:url';
 import type { z } from 'zod';
 import { outboundRoute } from '../../batch/check/route.js';
 import { chooseEvaluators } from '../../batch/plan/evaluators.js';
-import type { Host } from '../../batch/plan/plan.js';
 import { evaluationLimits, type Settings } from '../../batch/settings.js';
 import { evaluatorFor } from '../../batch/task/evaluator-setup.js';
 import { type EvaluatorSetup, runEvaluator } from '../../evaluation/evaluator.js';
@@ -14,6 +13,7 @@ import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.j
 import { takeBack } from '../../sandbox/reclaim.js';
 import type { Backend, Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
 import { onAbort } from '../../support/async.js';
+import type { Host } from '../../support/env.js';
 import { Fault, isDiskFull } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';

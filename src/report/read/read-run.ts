@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { isBatchFolder, readTrials, trialFolder } from '../../batch/folder/trials.js';
+import { isBatchFolder, readTrials, trialFolder } from '../../journal/trials.js';
 import { UsageError } from '../../support/errors.js';
 import { exists, isFolder } from '../../support/files.js';
 import { someOf } from '../../support/problems.js';

@@ -1,4 +1,4 @@
-import { readVerdict, rulingOn } from '../../judge/verdict-file.js';
+import { readVerdict, rulingOn } from '../../journal/verdict-file.js';
 import type { TaskRecord } from '../run.js';
 
 export interface ScoredLine {

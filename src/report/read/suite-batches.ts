@@ -1,7 +1,7 @@
-import { readBatchFile } from '../../batch/folder/batch-file.js';
 import { viewBatch } from '../../batch/folder/read-batch.js';
-import { batchFoldersIn } from '../../batch/folder/trials.js';
+import { readBatchFile } from '../../journal/batch-file.js';
 import type { BatchSummary } from '../../journal/summary.js';
+import { batchFoldersIn } from '../../journal/trials.js';
 import { isFolder } from '../../support/files.js';
 
 /** The summary of each trial, if the path is an output folder of a suite. */

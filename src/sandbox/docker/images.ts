@@ -26,6 +26,7 @@ export const SHIPPED_IMAGES: Record<string, { file: string; gigabytes: number } 
   [OFFICIAL_BASE_IMAGE]: { file: 'Dockerfile.base', gigabytes: 30 },
   'naturebench-eval:v1': { file: 'Dockerfile.eval', gigabytes: 15 },
   'naturebench-slim:v1': { file: 'Dockerfile.slim', gigabytes: 1 },
+  'naturebench-sgi:v1': { file: 'Dockerfile.sgi', gigabytes: 4 },
 };
 
 type Source = NonNullable<EnvironmentRequest['dockerfile']>;

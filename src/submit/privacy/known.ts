@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
-import { readBatchFile } from '../../batch/folder/batch-file.js';
+import { readBatchFile } from '../../journal/batch-file.js';
 import type { Run } from '../../report/run.js';
 import type { Env } from '../../support/env.js';
 import { unlessMissing } from '../../support/files.js';

@@ -1,7 +1,6 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { retryDelaysMs } from '../../batch/settings.js';
 import { ModelClient, ModelError } from '../../models/client.js';
 import { loadPrices } from '../../models/prices.js';
 import { findUpstreams, keyVariable, type Upstream } from '../../models/providers.js';
@@ -13,6 +12,7 @@ import { tryJson } from '../../support/lines.js';
 import { withLock } from '../../support/lock.js';
 import { outboundDispatcher } from '../../support/outbound.js';
 import { slug } from '../../support/paths.js';
+import { retryDelaysMs } from '../../support/time.js';
 import type { SuiteHost } from '../suite.js';
 import type { Question } from './questions/question.js';
 import type { Repository } from './repository/repository.js';

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { isBatchFolder, readTrials } from '../../batch/folder/trials.js';
+import { isBatchFolder, readTrials } from '../../journal/trials.js';
 import { exists, isFolder } from '../../support/files.js';
 
 const DEEPEST = 2;

@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path';
-import { batchFoldersIn, isBatchFolder, readTrials } from '../../batch/folder/trials.js';
-import { logPaths } from '../../batch/task/agent-log.js';
 import type { Journal } from '../../journal/journal.js';
+import { logPaths } from '../../journal/logs.js';
 import { journalPath } from '../../journal/read.js';
+import { batchFoldersIn, isBatchFolder, readTrials } from '../../journal/trials.js';
 import { messageOf, UsageError } from '../../support/errors.js';
 import { stampOf } from '../../support/polling.js';
 import type { TaskRecord } from '../../trajectory/convert.js';

@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { type BatchView, viewBatch } from '../../batch/folder/read-batch.js';
-import { isBatchFolder } from '../../batch/folder/trials.js';
 import type { TaskState } from '../../journal/state.js';
+import { isBatchFolder } from '../../journal/trials.js';
 import { valuesOf } from '../../report/conditions.js';
 import { readBatchFolder } from '../../report/read/batch-folder.js';
 import { readRun } from '../../report/read/read-run.js';

@@ -1,8 +1,8 @@
+import { ANSWER_FILE } from '../../evaluation/grading.js';
 import { primaryScore, type Scores, type ScoreValue } from '../../evaluation/scoring.js';
 import { SnapshotStore } from '../../evaluation/snapshots.js';
 import { type Attempt, bestAttempt, type TaskState } from '../../journal/state.js';
-import { readVerdict } from '../../judge/verdict-file.js';
-import { ANSWER_FILE } from '../../suites/suite.js';
+import { readVerdict } from '../../journal/verdict-file.js';
 import { unlessMissing } from '../../support/files.js';
 import { clip } from '../../trajectory/clip.js';
 import type { TaskRecord } from '../../trajectory/convert.js';

@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, dirname, join, parse } from 'node:path';
-import { type Host, makePlan, type Plan } from '../../../batch/plan/plan.js';
+import { makePlan, type Plan } from '../../../batch/plan/plan.js';
 import { admit, executePlan, type Watcher } from '../../../batch/run-batch.js';
 import type { Settings } from '../../../batch/settings.js';
-import { resolvePath } from '../../../support/env.js';
+import { type Host, resolvePath } from '../../../support/env.js';
 import { UsageError } from '../../../support/errors.js';
 import { isFile, writeAtomic, writeJsonAtomic } from '../../../support/files.js';
 import { counted } from '../../../support/format.js';
@@ -17,7 +17,7 @@ import { Notebook } from '../models/notebook.js';
 import { type Bank, selectEntries, taskOf } from '../select.js';
 import { type Assessment, assess, findingsOn, type Rater } from './assess.js';
 import { type AskReport, reportPage } from './page.js';
-import { planText, readPlan } from './plan.js';
+import { planText, readPlan } from '../plan.js';
 import { chooseItems, type Planner, proposeMetrics } from './planner.js';
 
 const DEFAULT_COUNT = 10;

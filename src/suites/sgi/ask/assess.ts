@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { viewBatch } from '../../../batch/folder/read-batch.js';
+import { ANSWER_FILE } from '../../../evaluation/grading.js';
 import { SnapshotStore } from '../../../evaluation/snapshots.js';
 import type { TaskState } from '../../../journal/state.js';
 import { Fault } from '../../../support/errors.js';
 import { inParallel } from '../../../tasks/download/parallel.js';
 import { gradedTasks } from '../../reports.js';
-import { ANSWER_FILE, type SuiteReport } from '../../suite.js';
+import type { SuiteReport } from '../../suite.js';
 import type { Family } from '../families.js';
 import type { Sourced } from '../items/source.js';
 import { meanOf, roundTwo } from '../metrics/numbers.js';
@@ -14,7 +15,7 @@ import type { Seat } from '../models/config.js';
 import type { Notebook } from '../models/notebook.js';
 import type { Figures } from '../report/figures.js';
 import { report } from '../report/report.js';
-import type { AskPlan } from './plan.js';
+import type { AskPlan } from '../plan.js';
 import { type Rating, rate } from './rate.js';
 
 const PARALLEL_RATINGS = 4;

@@ -6,7 +6,7 @@ import type { Seat } from '../models/config.js';
 import type { Notebook } from '../models/notebook.js';
 import { bracketed } from '../parse/literal.js';
 import { MEASURES } from '../report/measures.js';
-import { type Metric, metricsSchema } from './plan.js';
+import { type Metric, metricsSchema } from '../plan.js';
 
 const LISTING_CHARS = 100_000;
 const MOST_METRICS = 6;

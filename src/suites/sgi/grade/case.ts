@@ -1,5 +1,6 @@
+import type { Grading } from '../../../evaluation/grading.js';
 import type { Image } from '../../../models/client.js';
-import type { Grading, SuiteHost } from '../../suite.js';
+import type { SuiteHost } from '../../suite.js';
 import type { Family } from '../families.js';
 import type { Fields } from '../items/schema.js';
 import type { ModelConfig } from '../models/config.js';

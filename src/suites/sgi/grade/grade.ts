@@ -1,7 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Grade, Grading } from '../../../evaluation/grading.js';
 import { sha256 } from '../../../support/hash.js';
-import type { Grade, Grading, SuiteHost } from '../../suite.js';
+import type { SuiteHost } from '../../suite.js';
 import type { Family } from '../families.js';
 import type { Item } from '../items/schema.js';
 import { Caller } from '../models/caller.js';

@@ -1,10 +1,10 @@
-import { retryDelaysMs } from '../../../batch/settings.js';
 import { type AskHooks, ModelClient, ModelError, type Question } from '../../../models/client.js';
 import { loadPrices, type PriceTable } from '../../../models/prices.js';
 import { addCall, EMPTY_TOTALS, type UsageTotals } from '../../../models/usage.js';
 import type { Env } from '../../../support/env.js';
 import { Fault, messageOf, UsageError } from '../../../support/errors.js';
 import { type Outbound, outboundDispatcher } from '../../../support/outbound.js';
+import { retryDelaysMs } from '../../../support/time.js';
 import type { SuiteHost } from '../../suite.js';
 import type { Seat } from './config.js';
 

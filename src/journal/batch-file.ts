@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { changeSchema, conditionsSchema } from '../../journal/events.js';
-import { refuseNewerFormat } from '../../journal/read.js';
-import { SUITE_NAMES } from '../../suites/registry.js';
-import { UsageError } from '../../support/errors.js';
-import { isFolder, unlessMissing, writeJsonAtomic } from '../../support/files.js';
-import { tryJson } from '../../support/lines.js';
-import { parseWith } from '../../support/parse.js';
+import { UsageError } from '../support/errors.js';
+import { isFolder, unlessMissing, writeJsonAtomic } from '../support/files.js';
+import { tryJson } from '../support/lines.js';
+import { parseWith } from '../support/parse.js';
+import { changeSchema, conditionsSchema } from './events.js';
+import { refuseNewerFormat } from './read.js';
+import { SUITE_NAMES } from './suites.js';
 import { batchFoldersIn } from './trials.js';
 
 const batchSchema = z.object({

@@ -1,14 +1,15 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, parse, resolve } from 'node:path';
-import { loadSuite, SUITE_NAMES, type SuiteName, suiteWord } from '../suites/registry.js';
-import type { SuiteHost } from '../suites/suite.js';
-import { type Env, resolvePath } from '../support/env.js';
-import { type Problem, UsageError } from '../support/errors.js';
-import { exists, isFile, isFolder } from '../support/files.js';
-import { counted } from '../support/format.js';
-import { didYouMean } from '../support/suggest.js';
-import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS, TASK_SETS } from './catalogue.js';
-import { LIST_FORM, type ListEntry, readTaskList } from './task-list.js';
+import { SUITE_NAMES, type SuiteName } from '../../journal/suites.js';
+import { loadSuite, suiteWord } from '../../suites/registry.js';
+import type { SuiteHost } from '../../suites/suite.js';
+import { type Env, resolvePath } from '../../support/env.js';
+import { type Problem, UsageError } from '../../support/errors.js';
+import { exists, isFile, isFolder } from '../../support/files.js';
+import { counted } from '../../support/format.js';
+import { didYouMean } from '../../support/suggest.js';
+import { CATALOGUE, DEMO_FOLDER, DEMO_TASKS, TASK_SETS } from '../../tasks/catalogue.js';
+import { LIST_FORM, type ListEntry, readTaskList } from '../../tasks/task-list.js';
 
 /** A task by name. Without a folder it is a demo task, or is in the data folder, or is to be downloaded into it. */
 export interface TaskRef {

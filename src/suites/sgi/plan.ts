@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { parseWith, readUserYaml } from '../../../support/parse.js';
-import { listOf, text } from '../../../support/values.js';
+import { parseWith, readUserYaml } from '../../support/parse.js';
+import { listOf, text } from '../../support/values.js';
 
 const metricSchema = z.strictObject({ name: text, description: text });
 export type Metric = z.infer<typeof metricSchema>;

@@ -1,0 +1,3 @@
+export const SUITE_NAMES = ['isg', 'sgi'] as const;
+
+export type SuiteName = (typeof SUITE_NAMES)[number];
