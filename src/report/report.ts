@@ -1,10 +1,10 @@
 import { CATALOGUE } from '../tasks/catalogue.js';
 import { mixedConditions } from './conditions.js';
 import { deviationsOf } from './deviations.js';
-import { groupBy, type Run, recordsByTask, type Standing, type TaskRecord } from './run.js';
+import { groupBy, type Run, recordsByTask, type TaskRecord } from './run.js';
 import { type Estimates, estimatesOf, rerunEstimatesOf } from './statistics/estimates.js';
 import { type LeaderboardMetrics, leaderboardMetrics, METRIC_VERSION } from './statistics/leaderboard.js';
-import { isScored, provisionally } from './statistics/measures.js';
+import { isScored, provisionally, type Standing } from './statistics/measures.js';
 import { rounded, sum } from './statistics/numbers.js';
 
 export interface ByDomain<T> {

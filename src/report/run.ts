@@ -1,10 +1,5 @@
 import { CATALOGUE } from '../tasks/catalogue.js';
-
-/**
- * `valid`, `invalid` and `unjudged` tasks have a score. `no_score` is the agent's own failure to get one. `missing` is
- * no result at all: the task has not been run to its end.
- */
-export type Standing = 'valid' | 'invalid' | 'unjudged' | 'no_score' | 'missing';
+import type { Standing } from './statistics/measures.js';
 
 /** Null is a setting that was not used. A condition that is not on record has no key. */
 export type TaskConditions = Record<string, string | number | null>;

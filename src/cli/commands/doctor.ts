@@ -25,11 +25,15 @@ export async function doctor(typed: Typed, host: Host): Promise<number> {
   const tasks = tasksToRun(plan);
   const gpus = [...checked.gpus.exclusive, ...(checked.gpus.shared ? [checked.gpus.shared] : [])];
   const { agent, agent_version } = checked.conditions;
+  const queued = checked.backend.queue && tasks.some(({ group }) => group !== 'cpu');
   const later = tasks.length - tried;
   print(
     table([
       ['Sandbox', checked.backend.name],
-      ['GPUs', gpus.map((gpu) => `${gpu.index} (${gpu.name})`).join(', ') || 'none needed'],
+      [
+        'GPUs',
+        gpus.map((gpu) => `${gpu.index} (${gpu.name})`).join(', ') || (queued ? "the cluster's" : 'none needed'),
+      ],
       ['Agent', agentless ? 'not checked: give --agent' : `${agent} ${agent_version ?? ''}`],
       ['Keys', (!agentless && plan.agent.providers.join(', ')) || 'none needed'],
       ['Tasks', `${tasks.length} to run, ${tasks.filter((task) => task.download).length} to download`],

@@ -11,10 +11,11 @@ export function describeEvent(event: TaskEvent, state: TaskState): string | unde
     case 'phase':
       return event.phase === 'downloading' || event.phase === 'building' ? event.phase : undefined;
     case 'agent_started': {
-      const gpu = state.runs.at(-1)?.gpu;
+      const { gpu, job } = state.runs.at(-1) ?? {};
+      const where = `${gpu ? ` on GPU ${gpu.index}` : ''}${job ? ` in job ${job.id} on ${job.node}` : ''}`;
       const left = formatDuration(state.conditions.timeout - state.clock.chargedMs / 1000);
       const resumed = state.runs.filter((run) => run.agentStartedAt !== undefined).length > 1;
-      return `${resumed ? 'resumed' : 'started'}${gpu ? ` on GPU ${gpu.index}` : ''}, ${left} left`;
+      return `${resumed ? 'resumed' : 'started'}${where}, ${left} left`;
     }
     case 'outage':
       return `ran on for ${formatDuration((event.at - event.since) / 1000)} without a harness`;

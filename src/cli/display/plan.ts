@@ -1,6 +1,7 @@
 import { imageNeedOf } from '../../batch/check/images.js';
 import { gpuNeedOf, type Plan, type PlannedTask } from '../../batch/plan/plan.js';
 import { cpuWorkers } from '../../batch/settings.js';
+import { hasQueue } from '../../sandbox/choose.js';
 import { counted, formatDuration } from '../../support/format.js';
 import { inert, shortPath, table } from './text.js';
 
@@ -20,6 +21,9 @@ export function describePlan(plan: Plan): string {
   const source = `${settings.datasetId}${settings.datasetRevision ? `@${settings.datasetRevision}` : ''}`;
   const { must, should } = imageNeedOf(plan);
   const usesGpus = plan.tasks.some(({ group }) => group !== 'cpu');
+  const queued = hasQueue(settings.sandbox);
+  const gpus = queued ? "the cluster's" : (settings.gpuDevices?.join(',') ?? 'all that are found');
+  const workers = queued ? 'a job for each task under way' : usesGpus ? 'one per GPU' : cpuWorkers(settings);
   const facts = [
     ['Agent', settings.agentCommand ? inert(settings.agentCommand) : `${name}${version ? ` ${version}` : ''}`],
     ['Model', settings.model ?? "the agent's default"],
@@ -29,8 +33,8 @@ export function describePlan(plan: Plan): string {
       'Sandbox',
       `${settings.sandbox ?? (must || should ? 'docker' : 'docker if an engine answers, else bubblewrap')}, network ${settings.network}`,
     ],
-    ['GPUs', usesGpus ? (settings.gpuDevices?.join(',') ?? 'all that are found') : 'none needed'],
-    ['Workers', String(settings.maxWorkers ?? (usesGpus ? 'one per GPU' : cpuWorkers(settings)))],
+    ['GPUs', usesGpus ? gpus : 'none needed'],
+    ['Workers', String(settings.maxWorkers ?? workers)],
     ['Evaluator', plan.evaluators.label ?? 'default'],
     ...(downloads > 0
       ? [['Download', `${counted(downloads, 'task')} from ${source} to ${shortPath(settings.dataDir)}`]]

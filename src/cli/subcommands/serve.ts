@@ -12,7 +12,7 @@ export function declareServe({ program, host, finish }: Declaration): void {
     .option('--data-dir <folder>', 'register the packages in this folder at the start')
     .option('--tasks [names...]', 'only these packages of --data-dir')
     .option('--timeout <time>', 'the budget of those tasks; 0 for none (default 1h)')
-    .option('--sandbox <name>', 'docker or bubblewrap (default: Docker if an engine answers)')
+    .option('--sandbox <name>', 'docker, bubblewrap or apptainer (default: Docker if an engine answers)')
     .option('--base-image <image>', 'stands in for naturebench-base:v3');
   addFlags(addFlags(serve, EVALUATOR_FLAGS), LIMIT_FLAGS, 'Limits').action(async (flags) =>
     finish(await (await import('../commands/serve.js')).serve(flags, host)),

@@ -1,7 +1,8 @@
 import { UsageError } from '../../support/errors.js';
 import { didYouMean } from '../../support/suggest.js';
 import { CATALOGUE } from '../../tasks/catalogue.js';
-import { blankRecord, type Standing, type TaskRecord } from '../run.js';
+import { blankRecord, type TaskRecord } from '../run.js';
+import type { Standing } from '../statistics/measures.js';
 import { readSheet, type SheetRow } from './spreadsheet.js';
 import { hasOutcome } from './statuses.js';
 

@@ -1,4 +1,3 @@
-import type { Standing } from '../run.js';
 import type { Range } from './intervals.js';
 import { mean } from './numbers.js';
 
@@ -53,3 +52,9 @@ export function mapValues<K extends string, T, U>(record: Record<K, T>, change: 
   const entries = Object.entries(record) as [K, T][];
   return Object.fromEntries(entries.map(([key, value]) => [key, change(value, key)])) as Record<K, U>;
 }
+
+/**
+ * `valid`, `invalid` and `unjudged` tasks have a score. `no_score` is the agent's own failure to get one. `missing` is
+ * no result at all: the task has not been run to its end.
+ */
+export type Standing = 'valid' | 'invalid' | 'unjudged' | 'no_score' | 'missing';

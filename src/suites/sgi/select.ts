@@ -6,9 +6,9 @@ import { exists } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';
 import { didYouMean } from '../../support/suggest.js';
 import type { SuiteHost, SuiteTask } from '../suite.js';
-import { readPlan } from './plan.js';
 import { FAMILIES, type Family, familyOfTask, isFamily } from './families.js';
 import { entriesOf, type Source, type Sourced, sourceSchema } from './items/source.js';
+import { readPlan } from './plan.js';
 
 const MOST_PROBLEMS = 10;
 

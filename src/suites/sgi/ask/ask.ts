@@ -14,10 +14,10 @@ import type { Sourced } from '../items/source.js';
 import { Caller } from '../models/caller.js';
 import { modelConfig, providerSeat, type Seat } from '../models/config.js';
 import { Notebook } from '../models/notebook.js';
+import { planText, readPlan } from '../plan.js';
 import { type Bank, selectEntries, taskOf } from '../select.js';
 import { type Assessment, assess, findingsOn, type Rater } from './assess.js';
 import { type AskReport, reportPage } from './page.js';
-import { planText, readPlan } from '../plan.js';
 import { chooseItems, type Planner, proposeMetrics } from './planner.js';
 
 const DEFAULT_COUNT = 10;

@@ -13,9 +13,9 @@ import { meanOf, roundTwo } from '../metrics/numbers.js';
 import { brief } from '../models/brief.js';
 import type { Seat } from '../models/config.js';
 import type { Notebook } from '../models/notebook.js';
+import type { AskPlan } from '../plan.js';
 import type { Figures } from '../report/figures.js';
 import { report } from '../report/report.js';
-import type { AskPlan } from '../plan.js';
 import { type Rating, rate } from './rate.js';
 
 const PARALLEL_RATINGS = 4;

@@ -2,11 +2,11 @@ import type { UsageTotals } from '../../../models/usage.js';
 import { counted } from '../../../support/format.js';
 import { FAMILIES, FAMILY } from '../families.js';
 import { meanOf, roundTwo } from '../metrics/numbers.js';
+import type { AskPlan } from '../plan.js';
 import { describeUsage } from '../report/notes.js';
 import { formatFigure } from '../report/report.js';
 import type { Assessment, RatedItem } from './assess.js';
 import { barChart, escaped } from './chart.js';
-import type { AskPlan } from '../plan.js';
 
 const STYLE = `:root{color-scheme:light dark}body{font:15px/1.5 system-ui,sans-serif;max-width:54rem;margin:2rem auto;padding:0 1rem}
 figure{margin:1.5rem 0}svg text{font-size:13px;fill:currentColor;dominant-baseline:middle}

@@ -5,8 +5,8 @@ import { brief } from '../models/brief.js';
 import type { Seat } from '../models/config.js';
 import type { Notebook } from '../models/notebook.js';
 import { bracketed } from '../parse/literal.js';
-import { MEASURES } from '../report/measures.js';
 import { type Metric, metricsSchema } from '../plan.js';
+import { MEASURES } from '../report/measures.js';
 
 const LISTING_CHARS = 100_000;
 const MOST_METRICS = 6;

@@ -7,8 +7,8 @@ import type { Seat } from '../models/config.js';
 import type { Notebook } from '../models/notebook.js';
 import { optionLetter } from '../parse/answer.js';
 import { bracketed } from '../parse/literal.js';
-import { statementOf } from '../question.js';
 import type { Metric } from '../plan.js';
+import { statementOf } from '../question.js';
 
 const INSTRUCTIONS = `You rate a model's answer to a scientific question on one metric. An expert's solution is given for \
 comparison. Reply with a JSON object alone: {"rationale": "one or two sentences", "score": a whole number from 0 to 10}`;
