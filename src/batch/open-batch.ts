@@ -76,6 +76,7 @@ export async function openTasks(batch: BatchContext): Promise<void> {
         message: `${name} is answered once, and stays finished. --force-fresh asks again.`,
       });
     } else if (action === 'reopen') journal.note({ type: 'reopened' });
+    else if (action === 'regrade') journal.note({ type: 'regrade' });
 
     if (journal.state.finished) continue;
     const own = changesBetween(journal.state.conditions, conditions);

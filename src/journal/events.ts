@@ -146,6 +146,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('finished', { ending: endingSchema, tool_calls: z.number().optional() }),
   /** The user has asked for a finished task to go on. */
   event('reopened', {}),
+  /** A finished task's answer is to be graded again, with models that were not at hand. */
+  event('regrade', {}),
   /** A runner of the user's own has started, resumed or parked the clock. */
   event('timer', { running: z.boolean() }),
   event('failures_cleared', {}),

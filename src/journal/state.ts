@@ -203,6 +203,15 @@ function changesOf(state: TaskState, event: Exclude<TaskEvent, { type: 'created'
       };
     case 'reopened':
       return { outcome: undefined, finished: undefined };
+    case 'regrade': {
+      const outcome = {
+        type: 'failure',
+        error: 'To be graded again.',
+        traceback: '',
+        environment_fault: true,
+      } as const;
+      return { finished: undefined, attempts: state.attempts.map((each) => ({ ...each, outcome })) };
+    }
     case 'timer':
       return {
         clock: clockWith({ alive: event.running }),

@@ -51,12 +51,21 @@ export interface GradedTask {
   toolCalls: number;
 }
 
+export interface SuiteTable {
+  header: string[];
+  rows: string[][];
+  /** A column of figures from 0 to 100, but for the rows that `except` numbers. */
+  bars?: { column: number; except?: number[] };
+}
+
 export interface SuiteReport {
   title: string;
+  /** From 0 to 100. Null while it cannot be computed. */
+  headline: { label: string; value: number | null };
   /** What `report --json` gives. */
   figures: Record<string, unknown>;
   /** The same for people. The first column of a table is text, and the others are set flush right. */
-  tables: { header: string[]; rows: string[][] }[];
+  tables: SuiteTable[];
   notes: string[];
 }
 
@@ -70,5 +79,9 @@ export interface Suite {
   make(item: string, folder: string, host: SuiteHost): Promise<Question>;
   /** Throws a Fault to leave the task unscored, and to have it graded again when the batch is resumed. */
   grade(grading: Grading, host: SuiteHost): Promise<Grade>;
+  /** Whether a grade lacks something that this host can now compute. */
+  canImprove?(details: Grade['details'], task: string, host: SuiteHost): boolean;
+  /** The user's own file or folder that holds the item's gold answer. */
+  sourceOf?(item: string): string | undefined;
   report(tasks: readonly GradedTask[]): SuiteReport;
 }

@@ -17,8 +17,6 @@ const resultSchema = z.object({
     tool_call_id: z.string().optional(),
   }),
 });
-export type StepResult = z.infer<typeof resultSchema>;
-
 const metricsSchema = z.object({
   prompt_tokens: z.number(),
   completion_tokens: z.number(),

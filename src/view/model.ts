@@ -20,8 +20,8 @@ export interface RunCard {
   /** Null for a suite. */
   figures: Estimates | null;
   provisional: boolean;
-  /** The mean over a suite's tasks that have a score. */
-  suiteScore: number | null;
+  /** A suite's own total, as a mean over the trials. */
+  suiteScore: SuiteReport['headline'] | null;
   costUsd: number | null;
   costComplete: boolean;
 }

@@ -151,3 +151,13 @@ test('an item that needs files from outside its dataset waits for them', async (
   writeTree(host.settings.dataDir, { 'sgi/files/sgi-dry-0206/mnist_raw/two': '2' });
   expect((await grade(SOLUTION)).details.metrics.pass_all_5_exact).toBe(1);
 });
+
+test('an import that the item can do without keeps no test from running', async () => {
+  const optional = 'try:\n    import absent_library\nexcept Exception:\n    pass\n';
+  const item = {
+    ...ITEM,
+    main_code: optional + ITEM.main_code,
+    incomplete_main_code: optional + ITEM.incomplete_main_code,
+  };
+  expect(await (await graderOf(item))(SOLUTION)).toMatchObject({ metrics: { pass_all_5_exact: 1 } });
+});

@@ -102,12 +102,31 @@ test.skipIf(!RIG)('in Docker, a dry experiment that exhausts memory or loops har
   expect(bench.sandboxes({ stopped: true })).toEqual([]);
 });
 
-test('answers that were given with no judge at hand are graded later by rescore', async () => {
+test('answers that were given with no judge at hand are graded by the same command once there is one', async () => {
   const models = await startModels();
   const bench = lab({ env: models.env });
   const first = await exits(0, run(bench, 'sgi:demo:deep-research', ...DIRECT));
   expect(first.stderr).toContain('warning: EM, SLA, PassAll and RV need a judge');
   expect(first.stdout).toMatch(/^EM +not computed\n +not normalised +100\.00$/m);
   expect((await exits(0, bench.run(['rescore', 'out'], { env: models.judge }))).stdout).toMatch(/^SLA +75\.00$/m);
+  await exits(0, bench.run(['resume', 'out'], { env: models.judge }));
+  expect((await exits(0, bench.run(['report', 'out']))).stdout).toMatch(/^SLA +75\.00$/m);
+  const journal = bench.read('sgi-deep-research-demo-1/journal.jsonl');
+  await exits(0, bench.run(['resume', 'out'], { env: models.judge }));
+  expect(bench.read('sgi-deep-research-demo-1/journal.jsonl')).toBe(journal);
+  expect(bench.summary()).toMatchObject({
+    scored_tasks: 2,
+    results: [{ total_attempts: 1, flags: [] }, { status: 'success' }],
+  });
   expect(models.asked('agent')).toHaveLength(2);
+});
+
+test("items that an answer's code could read are refused before anything is asked", async () => {
+  const models = await startModels();
+  const bench = lab({ env: models.env });
+  writeTree(bench.dir, { 'project/dry.jsonl': jsonLines(DEMO.dry[0]) });
+  bench.env.PYTHONPATH = `${bench.dir}/project`;
+  const { stdout } = await exits(1, run(bench, 'sgi:project/dry.jsonl', ...DIRECT, '--eval-python', 'python3'));
+  expect(stdout).toMatch(/dry.jsonl holds the answers, and lies in .*project/);
+  expect(models.asked('agent')).toEqual([]);
 });

@@ -50,7 +50,7 @@ test('the live table has a row for each task under way, with bars for downloads 
 test("the live table of a suite's tasks has a mean score, and nothing of SOTA", () => {
   const states = [1, 0, 1, 1].map((score, index) => stateOf({ name: `q${index}`, suite: 'isg', scores: [score] }));
   const text = draw([...states, running('q', { suite: 'isg' })]).join('\n');
-  expect(text).toContain('mean score 0.750');
+  expect(text).toContain('mean task score 0.750');
   expect(text).not.toMatch(/SOTA|Tries/);
 });
 

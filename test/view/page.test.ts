@@ -212,7 +212,7 @@ describe.skipIf(!RIG)('in Chromium', () => {
     ).runs;
     expect(gap.baseline).toBeGreaterThan(0);
     const { page, part, click, column, figure } = await open(`${(await serve(suite, 'out')).url}#overview?run=a`);
-    await soon(() => figure('Mean score')).toContain((gap.baseline / 100).toFixed(3));
+    await soon(() => figure('Accuracy')).toContain(gap.baseline.toFixed(2));
     expect(await part('InfiniteScienceGym').locator('.gauge b').first().getAttribute('style')).toBe(
       `width: ${gap.baseline}%`,
     );

@@ -23,6 +23,7 @@ const SHOWN_EVENTS = new Set<TaskEvent['type']>([
   'fault',
   'finished',
   'reopened',
+  'regrade',
 ]);
 
 const SUMMARY_SHARE = 0.03;

@@ -9,8 +9,8 @@ import type { SettledTasks } from '../folder/settled.js';
 import type { Settings } from '../settings.js';
 import type { TaskRef } from './select.js';
 
-/** `restart` archives what is there, `reopen` goes on with a finished task, and `keep` leaves one alone. */
-export type Action = 'start' | 'resume' | 'restart' | 'reopen' | 'keep';
+/** `restart` archives what is there, `reopen` goes on with a finished task, `regrade` grades its answer again, and `keep` leaves one alone. */
+export type Action = 'start' | 'resume' | 'restart' | 'reopen' | 'regrade' | 'keep';
 
 export interface TaskAction {
   ref: TaskRef;

@@ -28,6 +28,8 @@ export interface UsablePackage extends TaskPackage {
   hasSteps: boolean;
   /** Grades in place of an `evaluator.py`. */
   suite?: Suite;
+  /** The user's file or folder that the suite made it from. */
+  source?: string;
 }
 
 /** No instance of the task can be scored. */
@@ -90,6 +92,7 @@ export async function suitePackage(
   const image = host.settings.baseImage ?? SUITE_IMAGE;
   return {
     suite,
+    source: suite.sourceOf?.(task.item ?? ''),
     folder: await realpath(folder),
     group: 'cpu',
     prompt: await readUserText(join(folder, PROMPT_FILE)),

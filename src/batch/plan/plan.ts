@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import type { ReadyAgent } from '../../agent/launch.js';
 import type { GpuNeed } from '../../gpu/pool.js';
 import { type BatchFile, readBatchFile } from '../../journal/batch-file.js';
-import type { Env, Host } from '../../support/env.js';
+import { loadSuite } from '../../suites/registry.js';
+import type { Host } from '../../support/env.js';
 import { UsageError } from '../../support/errors.js';
 import { slug } from '../../support/paths.js';
 import { Problems } from '../../support/problems.js';
@@ -80,6 +81,7 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
     );
   }
   const dataset = datasetOf(settings, host.env);
+  const suite = chosen.tasks[0]?.suite && (await loadSuite(chosen.tasks[0].suite));
   const settled = new SettledTasks(outDir);
   const tasks: PlannedTask[] = [];
   for (const task of await actionsFor(
@@ -91,7 +93,9 @@ export async function makePlan(settings: Settings, host: Host, selection?: Selec
   )) {
     const planned: PlannedTask = { ...task, download: false, group: CATALOGUE.get(task.ref.name)?.group };
     tasks.push(planned);
-    if (task.ref.suite) planned.group = 'cpu';
+    if (suite) planned.group = 'cpu';
+    const details = task.action === 'keep' && task.state?.attempts.at(-1)?.outcome.raw_scores;
+    if (details && suite?.canImprove?.(details, task.ref.name, { ...host, settings })) planned.action = 'regrade';
     if (task.action === 'keep' || task.ref.suite) continue;
     await problems.from(async () => {
       const found = await locatePackage(task.ref, settings, dataset);

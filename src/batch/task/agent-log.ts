@@ -10,7 +10,7 @@ import { readUntrusted } from '../../support/untrusted.js';
 
 type Offsets = RunStart['log_offsets'];
 
-export async function logSizes(journal: Journal): Promise<Offsets> {
+export async function logSizes(journal: Pick<Journal, 'folder' | 'state'>): Promise<Offsets> {
   const { stdout, stderr } = logPaths(journal);
   const sizeOf = async (path: string): Promise<number> => (await unlessMissing(stat(path)))?.size ?? 0;
   return { stdout: await sizeOf(stdout), stderr: await sizeOf(stderr) };

@@ -1,10 +1,12 @@
+import { realpath } from 'node:fs/promises';
 import { callEvaluator, type EvaluatorSetup } from '../../evaluation/evaluator.js';
 import { evaluatorHostEnvironment } from '../../evaluation/host-python.js';
 import type { EvaluatorReport } from '../../evaluation/report.js';
 import { trialProblem } from '../../evaluation/verdict.js';
 import type { Reference } from '../../journal/events.js';
-import type { Environment, EnvironmentRequest, OutboundRoute } from '../../sandbox/sandbox.js';
+import type { Environment, EnvironmentRequest, HostEnvironment, OutboundRoute } from '../../sandbox/sandbox.js';
 import { Fault } from '../../support/errors.js';
+import { isInside } from '../../support/files.js';
 import { shippedPath } from '../../support/paths.js';
 import { CATALOGUE } from '../../tasks/catalogue.js';
 import type { UsablePackage } from '../plan/packages.js';
@@ -58,7 +60,8 @@ export async function evaluatorFor(
     choice.kind !== 'image' &&
     (await plan.evaluators.onHost.get(choice.origin, () => evaluatorHostEnvironment(choice, plan.cwd, plan.env)));
   const proxy = plan.settings.proxyMode === 'host' ? route.env : {};
-  const { suite } = found;
+  const { suite, source } = found;
+  if (onHost && source) await refuseExposed(source, onHost);
   const { cwd, env, settings } = plan;
   return {
     ...setting,
@@ -69,6 +72,15 @@ export async function evaluatorFor(
     network: choice?.network ? proxy : undefined,
     hidden: plan.tasks.length > 0 ? hiddenIn(plan) : [...hiddenIn(plan), found.folder],
   };
+}
+
+async function refuseExposed(source: string, { folders, base }: HostEnvironment): Promise<void> {
+  const real = await realpath(source);
+  for (const folder of folders) {
+    if (!isInside(real, await realpath(folder))) continue;
+    const message = `${source} holds the answers, and lies in ${folder}, which code that runs on ${base.name} can read. Move it.`;
+    throw new Fault('package', message, { retryable: false });
+  }
 }
 
 /** Calls the evaluator on empty output. Throws a Fault if that shows that it cannot work here. */

@@ -173,7 +173,7 @@ function outcomesLine(states: readonly TaskState[]): string {
   const usage = states.map((state) => state.usage).reduce(mergeTotals, EMPTY_TOTALS);
   const faults = states.filter((state) => state.fault).length;
   const ofScores = states[0]?.suite
-    ? `mean score ${mean(scores).toFixed(3)}`
+    ? `mean task score ${mean(scores).toFixed(3)}`
     : `${reaching((g) => g >= 0)} match SOTA and ${reaching((g) => g > 0.1)} surpass it, before judging`;
   const parts = [
     scores.length > 0 && ofScores,

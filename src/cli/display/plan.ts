@@ -10,6 +10,7 @@ const ACTIONS = {
   resume: 'resume',
   restart: 'archive, start again',
   reopen: 'go on',
+  regrade: 'grade again',
   keep: 'finished',
 };
 

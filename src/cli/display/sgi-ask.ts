@@ -20,7 +20,7 @@ export function describeAnswer({ request, metrics, models, findings }: AskReport
   ];
   return describeSuiteReport({
     title: inert(request),
-    figures: {},
+
     tables: tables.filter(({ rows }) => rows.length > 0),
     notes: findings?.split('\n') ?? [],
   });

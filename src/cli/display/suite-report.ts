@@ -8,7 +8,7 @@ import { inert, table } from './text.js';
 
 const MOST_NOTES = 8;
 
-export function describeSuiteReport({ title, tables, notes }: SuiteReport): string {
+export function describeSuiteReport({ title, tables, notes }: Pick<SuiteReport, 'title' | 'tables' | 'notes'>): string {
   const shown = tables.map(({ header, rows }) =>
     table(
       [header, ...rows].map((row) => row.map(inert)),

@@ -46,7 +46,7 @@ export class Transcript {
       this.announced.add(attempt);
       const result =
         outcome.type === 'failure'
-          ? `failed: ${plainLine(outcome.error).slice(0, LINE_CHARS)}`
+          ? `${outcome.raw_scores ? 'has no score' : 'failed'}: ${plainLine(outcome.error).slice(0, LINE_CHARS)}`
           : `scored ${formatScore(outcome.aggregate_improvement).slice(suite ? 1 : 0)}`;
       return `${this.time(submittedAt)} ${this.paint('green', `=====> attempt ${attempt} ${result}`)}`;
     });

@@ -66,11 +66,13 @@ export function reportOn(tasks: readonly GradedTask[]): SuiteReport {
   const tableOf = (heading: string, shares: Record<string, Share>): SuiteReport['tables'][number] => ({
     header: [heading, 'Questions', '%', '95% interval'],
     rows: Object.entries(shares).map(rowOf),
+    bars: { column: 2 },
   });
   const { tokens_per_question: tokens, tool_calls_per_question: calls, unreadable_answers: unreadable } = figures;
   const cost = figures.paraphrase_cost_usd === null ? 'an unknown cost' : `$${figures.paraphrase_cost_usd.toFixed(2)}`;
   return {
     title: 'InfiniteScienceGym',
+    headline: { label: 'Accuracy', value: figures.accuracy.value },
     figures,
     tables: [
       tableOf('Overall', {

@@ -1,9 +1,9 @@
 import type { Suite } from '../suite.js';
 import { check } from './check.js';
-import { grade } from './grade/grade.js';
+import { canImprove, grade } from './grade/grade.js';
 import { writeItem } from './package.js';
 import { report } from './report/report.js';
-import { contentOf, selectEntries, taskOf } from './select.js';
+import { contentOf, referenceOf, selectEntries, taskOf } from './select.js';
 
 export const suite: Suite = {
   async select(argument, host) {
@@ -16,5 +16,10 @@ export const suite: Suite = {
     return writeItem(folder, item, images);
   },
   grade,
+  canImprove,
+  sourceOf(item) {
+    const source = referenceOf(item)?.source;
+    return source?.kind === 'local' ? source.path : undefined;
+  },
   report,
 };

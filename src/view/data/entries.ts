@@ -21,14 +21,23 @@ export function charsOf({ passages }: Entry): number {
 }
 
 /** Every step of a task, with its submissions marked. The longest texts are shortened until it all fits, if it can. */
-export async function readEntries({ folder, state }: TaskRecord, mostChars: number): Promise<Trajectory> {
+export async function readEntries(
+  { folder, state }: TaskRecord,
+  mostChars: number,
+  scrub = (text: string): string => text,
+): Promise<Trajectory> {
   const entries: Entry[] = [];
   let [limit, chars, shortened] = [LONGEST_TEXT_CHARS, 0, false];
+  const isScrubbed = new WeakSet<object>();
   const shorten = (entry: Entry): number => {
     for (const passage of entry.passages) {
       if (passage.text.length <= limit + CUT.length) continue;
+      // First, since what a cut leaves of a secret is no longer known for one.
+      const text = isScrubbed.has(passage) ? passage.text : scrub(passage.text);
+      isScrubbed.add(passage);
       // A slice would keep the whole of its text in memory, and a copy does not.
-      passage.text = Buffer.from(passage.text.slice(0, limit / 2) + CUT + passage.text.slice(-limit / 2)).toString();
+      passage.text =
+        text.length <= limit ? text : Buffer.from(text.slice(0, limit / 2) + CUT + text.slice(-limit / 2)).toString();
       shortened = true;
     }
     return charsOf(entry);

@@ -55,13 +55,14 @@ export async function loadRun({ id, path }: FoundRun, spending: Spending): Promi
   const report = suite ? null : reportOn(run);
   const histories = suite ? [] : await historiesOf([...tasks.values()], spending);
   const priced = histories.some(({ total }) => total.dollars > 0);
+  const suites = await suiteReports(run, views);
   const data: RunData = {
-    card: cardOf({ id, suite, live: views.some((view) => view?.holder) }, rows, report),
+    card: cardOf({ id, suite, suiteScore: headlineOf(suites), live: views.some((view) => view?.holder) }, rows, report),
     source: run.source,
     trials: run.trials.length,
     rows,
     report,
-    suites: await suiteReports(run, views),
+    suites,
     holds,
     budget: { seconds: budgetCurve(histories, 'seconds'), dollars: priced ? budgetCurve(histories, 'dollars') : [] },
   };
@@ -86,11 +87,18 @@ function reportOn(run: Run): RunData['report'] {
   return report;
 }
 
+function headlineOf(suites: RunData['suites']): RunCard['suiteScore'] {
+  const value = mean(suites.map(({ headline }) => headline.value ?? Number.NaN));
+  return suites[0] ? { ...suites[0].headline, value: Number.isNaN(value) ? null : value } : null;
+}
+
 async function suiteReports(run: Run, views: readonly (BatchView | undefined)[]): Promise<RunData['suites']> {
   const reports = await Promise.all(views.map((view) => view && suiteReport(view.summary)));
   return reports.flatMap((report, index) => {
     const trial = run.source === 'trials' ? `, trial ${index + 1}` : '';
-    return report ? { title: report.title + trial, tables: report.tables, notes: report.notes } : [];
+    return report
+      ? { title: report.title + trial, headline: report.headline, tables: report.tables, notes: report.notes }
+      : [];
   });
 }
 
@@ -118,12 +126,11 @@ async function historiesOf(tasks: readonly (TaskRecord & { row: Row })[], spendi
 }
 
 function cardOf(
-  known: Pick<RunCard, 'id' | 'suite' | 'live'>,
+  known: Pick<RunCard, 'id' | 'suite' | 'suiteScore' | 'live'>,
   rows: readonly Row[],
   report: RunData['report'],
 ): RunCard {
   const finished = rows.filter((row) => row.standing !== 'missing');
-  const suiteScores = finished.flatMap((row) => (known.suite ? (row.best_score ?? []) : []));
   const metered = rows.filter((row) => row.cost_usd !== null);
   const named = (name: string): string => valuesOf(rows, name).filter(Boolean).join(' and ');
   return {
@@ -133,7 +140,6 @@ function cardOf(
     finished: finished.length,
     figures: report && (report.provisional ?? report.estimates).overall,
     provisional: Boolean(report?.provisional),
-    suiteScore: suiteScores.length > 0 ? mean(suiteScores) : null,
     costUsd: metered.length > 0 ? sum(metered.map((row) => row.cost_usd ?? 0)) : null,
     costComplete: [...metered, ...finished].every((row) => row.cost_complete),
   };

@@ -1,6 +1,5 @@
 import { gzipSync } from 'node:zlib';
 import { logSizes } from '../../batch/task/agent-log.js';
-import type { Journal } from '../../journal/journal.js';
 import type { Run } from '../../report/run.js';
 import { knownPrivate } from '../../submit/privacy/known.js';
 import { Scrubber } from '../../submit/privacy/scrubber.js';
@@ -9,7 +8,6 @@ import { messageOf } from '../../support/errors.js';
 import { writeAtomic } from '../../support/files.js';
 import { counted } from '../../support/format.js';
 import { now } from '../../support/time.js';
-import type { TaskRecord } from '../../trajectory/convert.js';
 import { type LoadedTask, Results } from '../data/results.js';
 import type { LoadedRun } from '../data/run-data.js';
 import { pageDocument } from '../document.js';
@@ -61,7 +59,13 @@ export async function saveReport(path: string, file: string, env: Env, mostChars
     const share = Math.max(LEAST_SHARE, room / (tasks.length - done));
     try {
       room -= keep('task', await results.describe(task), place);
-      room -= await keepShare(task, share, (kind, value, item) => keep(kind, value, { ...place, item }), omitted);
+      room -= await keepShare(
+        task,
+        share,
+        (kind, value, item) => keep(kind, value, { ...place, item }),
+        omitted,
+        scrub,
+      );
     } catch (error) {
       damaged.push(`Part of ${task.row.key}, which could not be read: ${messageOf(error)}`);
     }
@@ -80,8 +84,7 @@ export async function saveReport(path: string, file: string, env: Env, mostChars
 async function smallestFirst(runs: readonly LoadedRun[]): Promise<{ run: string; task: LoadedTask }[]> {
   const sized: { run: string; task: LoadedTask; bytes: number }[] = [];
   for (const { data, tasks } of runs) {
-    for (const task of tasks.values())
-      sized.push({ run: data.card.id, task, bytes: (await logSizes(task as TaskRecord as Journal)).stdout });
+    for (const task of tasks.values()) sized.push({ run: data.card.id, task, bytes: (await logSizes(task)).stdout });
   }
   return sized.sort((a, b) => a.bytes - b.bytes);
 }

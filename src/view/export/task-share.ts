@@ -21,10 +21,16 @@ export interface Omissions {
 type Keep = <K extends keyof Resources>(kind: K, value: Resources[K], item?: string) => void;
 
 /** Keeps as much of a task's source code and trajectory as fits in so many characters. Gives how many it took. */
-export async function keepShare(task: LoadedTask, share: number, keep: Keep, omitted: Omissions): Promise<number> {
+export async function keepShare(
+  task: LoadedTask,
+  share: number,
+  keep: Keep,
+  omitted: Omissions,
+  scrub: (text: string) => string,
+): Promise<number> {
   const ofSource = await keepSource(task, share * SOURCE_PART, keep, omitted);
   const room = Math.max(FEWEST_STEP_CHARS, share - ofSource);
-  const { entries, chars, shortened } = await readEntries(task, room);
+  const { entries, chars, shortened } = await readEntries(task, room, scrub);
   const kept = chars > room ? withoutMiddle(entries, room) : entries;
   keep('entries', kept);
   omitted.shortened += Number(shortened);

@@ -72,3 +72,8 @@ export const colourOf = (outcome: Outcome): string => `var(--${outcome})`;
 export function statusOf(row: Row): string {
   return (row.phase ?? row.status ?? 'not started').replaceAll('_', ' ');
 }
+
+/** A suite's total, from 0 to 100. */
+export function points(value: number | null | undefined): string {
+  return value?.toFixed(2) ?? '–';
+}

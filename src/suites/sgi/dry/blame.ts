@@ -12,7 +12,7 @@ export function isExact({ run, expected }: Trial): boolean {
   return run.stage === 'main' && !run.stopped && outputOf(run) === expected;
 }
 
-export function requireLibraries(sandbox: CodeSandbox, missing: readonly string[], whose: string): void {
+function requireLibraries(sandbox: CodeSandbox, missing: readonly string[], whose: string): void {
   if (missing.length === 0) return;
   const message = `${sandbox.name} lacks ${missing.join(', ')}, which ${whose} imports. ${ENVIRONMENT_REMEDY}`;
   throw new Fault('evaluator', message, { retryable: false });

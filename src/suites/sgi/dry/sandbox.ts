@@ -20,7 +20,6 @@ const names = z.array(z.string());
 const assemblySchema = z.object({
   program: z.string(),
   stubs: names,
-  missing_for_item: names,
   missing_for_answer: names,
   versions: z.record(z.string(), z.string().nullable()),
 });
@@ -69,13 +68,7 @@ export class CodeSandbox {
     return this.setup.environment.base.name;
   }
 
-  /** `item_code` is only searched for imports. */
-  async assemble(job: {
-    source: string;
-    functions: string[];
-    answers: string[];
-    item_code: string[];
-  }): Promise<Assembly> {
+  async assemble(job: { source: string; functions: string[]; answers: string[] }): Promise<Assembly> {
     const libraries = Object.fromEntries(Object.entries(LIBRARIES).map(([name, [module]]) => [name, module]));
     const result = await this.call({ kind: 'assemble', ...job, libraries }, assemblySchema);
     if (typeof result !== 'string') return result;

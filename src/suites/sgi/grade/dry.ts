@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Fault } from '../../../support/errors.js';
 import { isFolder } from '../../../support/files.js';
-import { clearEnvironment, isExact, requireItemRuns, requireLibraries, type Trial } from '../dry/blame.js';
+import { clearEnvironment, isExact, requireItemRuns, type Trial } from '../dry/blame.js';
 import { filesFolder, NEEDED_FILES } from '../dry/environment.js';
 import { type Assembly, CodeSandbox, outputOf } from '../dry/sandbox.js';
 import { taskName } from '../families.js';
@@ -77,14 +77,8 @@ async function assemble({ fields, reply, models, notebook }: Case<'dry'>, sandbo
   const job = {
     source: fields.incomplete_main_code,
     functions: fields.incomplete_functions,
-    item_code: [
-      fields.main_code,
-      fields.incomplete_main_code,
-      ...TESTS.map((test) => fields[`unit_test_${test}_data`]),
-    ],
   };
   const first = await sandbox.assemble({ ...job, answers: [answer] });
-  requireLibraries(sandbox, first.missing_for_item, "the item's own code");
   if (first.stubs.length === 0 || !answer || !models.judges) return first;
   const normalised = await normalise(notebook, models.judges.normaliser, answer, SAMPLE);
   return sandbox.assemble({ ...job, answers: [answer, normalised] });

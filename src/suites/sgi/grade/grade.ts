@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Grade, Grading } from '../../../evaluation/grading.js';
 import { sha256 } from '../../../support/hash.js';
 import type { SuiteHost } from '../../suite.js';
-import type { Family } from '../families.js';
+import { type Family, familyOfTask } from '../families.js';
 import type { Item } from '../items/schema.js';
 import { Caller } from '../models/caller.js';
 import { type ModelConfig, modelConfig } from '../models/config.js';
@@ -30,7 +30,9 @@ export async function grade({ folder, answer = '', sandbox }: Grading, host: Sui
   return Caller.during(host, async (caller) => {
     const notebook = await Notebook.open(caller, notes);
     const { metrics, evidence } = await marksFor(item, { images, reply: answer, models, notebook, sandbox, host });
-    await rm(notes, { force: true });
+    const judges = rolesFor(item.family, models);
+    // An item is graded again once a missing model is there, and is then not to pay for the others twice.
+    if (!Object.values(judges).includes(null)) await rm(notes, { force: true });
     const { idx, discipline, direction } = item.fields;
     return {
       score: metrics[HEADLINE[item.family]] ?? null,
@@ -42,11 +44,19 @@ export async function grade({ folder, answer = '', sandbox }: Grading, host: Sui
         answered: answer.trim() !== '',
         metrics,
         evidence,
-        judges: rolesFor(item.family, models),
+        judges,
         judge_usage: caller.usage,
       },
     };
   });
+}
+
+export function canImprove({ judges }: Grade['details'], task: string, host: SuiteHost): boolean {
+  const family = familyOfTask(task);
+  const roles = Object.entries(family ? rolesFor(family, modelConfig(host.env)) : {});
+  return roles.some(
+    ([role, model]) => model !== null && (judges as Record<string, unknown> | undefined)?.[role] === null,
+  );
 }
 
 function marksFor({ family, fields }: Item, rest: Omit<Case<Family>, 'fields'>): Marks | Promise<Marks> {

@@ -18,6 +18,7 @@ export function report(tasks: readonly GradedTask[]): SuiteReport & { figures: F
   const details = present.map(({ family, metrics }) => ({
     header: [FAMILY[family].title, ''],
     rows: Object.entries(MEASURES[family]).map(([key, label]) => [label, formatFigure(metrics[key])]),
+    bars: { column: 1, except: [Object.keys(MEASURES[family]).indexOf('aet')] },
   }));
   const disciplines = {
     header: ['Discipline', ...present.map(({ family }) => family)],
@@ -29,6 +30,7 @@ export function report(tasks: readonly GradedTask[]): SuiteReport & { figures: F
   const total = figures.complete || figures.sgi_score === null ? 'SGI-Score' : 'SGI-Score (provisional)';
   const summary = {
     header: ['Task type', 'Graded', 'Score'],
+    bars: { column: 2 },
     rows: [
       ...present.map(({ family, tasks, scored, score }) => [
         FAMILY[family].title,
@@ -38,10 +40,14 @@ export function report(tasks: readonly GradedTask[]): SuiteReport & { figures: F
       [total, `${graded.length}/${tasks.length}`, formatFigure(figures.sgi_score)],
     ],
   };
+  const only = present.length === 1 ? present[0] : undefined;
   return {
     title: 'SGI-Bench',
+    headline: only
+      ? { label: FAMILY[only.family].title, value: only.score ?? null }
+      : { label: total, value: figures.sgi_score },
     figures,
-    tables: [...details, ...(disciplines.rows.length > 1 ? [disciplines] : []), summary],
+    tables: [summary, ...details, ...(disciplines.rows.length > 1 ? [disciplines] : [])],
     notes: notesOn(figures, graded),
   };
 }

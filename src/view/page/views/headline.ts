@@ -2,7 +2,7 @@ import type { Estimate } from '../../../report/statistics/estimates.js';
 import { counted } from '../../../support/format.js';
 import type { RunData } from '../../model.js';
 import { type Child, h } from '../dom.js';
-import { count, dollars, fraction, gain, interval, percent } from '../format.js';
+import { count, dollars, gain, interval, percent, points } from '../format.js';
 import { figure } from '../parts/blocks.js';
 
 /** A rate's interval on a line from 0 to 100. */
@@ -30,6 +30,7 @@ export function headline({ card, report }: Pick<RunData, 'card' | 'report'>): Ch
           dollars(card.costUsd, card.costComplete),
           gpuHours ? `and ${count(gpuHours)} GPU-hours` : !card.costComplete && 'Not every call has a price',
         );
+  const score = card.suiteScore?.value ?? null;
   const scores = figures
     ? [
         rate('Surpass-SOTA', figures.surpass_sota, 'surpassed'),
@@ -38,7 +39,7 @@ export function headline({ card, report }: Pick<RunData, 'card' | 'report'>): Ch
         figure('Median g', gain(figures.median_g_all.value), `95%: ${interval(figures.median_g_all, gain)}`),
       ]
     : [
-        figure('Mean score', fraction(card.suiteScore), 'From 0 to 1, over the tasks that have one'),
+        figure(card.suiteScore?.label ?? 'Score', points(score), score === null ? 'Not computed' : 'Of 100'),
         figure('Finished', count(card.finished), `of ${count(card.tasks)}`),
       ];
   return [h('div', 'figures', scores, spending), report && caveats(report)];

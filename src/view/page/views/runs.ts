@@ -1,6 +1,6 @@
 import type { Index, RunCard } from '../../model.js';
 import { type Child, h, Slot } from '../dom.js';
-import { count, dollars, fraction, gain, percent } from '../format.js';
+import { count, dollars, gain, percent, points } from '../format.js';
 import { card, pairs } from '../parts/blocks.js';
 import { rateChart } from '../parts/rate-chart.js';
 import { type Column, table, tableState } from '../parts/table.js';
@@ -52,7 +52,7 @@ function draw({ runs, unreadable }: Index, route: Route): Child {
     number('Surpass-SOTA', (run) => run.figures?.surpass_sota.value, percent),
     number('Match-SOTA', (run) => run.figures?.match_sota.value, percent),
     number('Median g', (run) => run.figures?.median_g_all.value, gain),
-    number('Suite score', (run) => run.suiteScore, fraction),
+    number('Suite score', (run) => run.suiteScore?.value, points),
     runs.some((run) => run.costUsd !== null) && {
       title: 'Cost',
       numeric: true,

@@ -18,7 +18,6 @@ def assemble(job: dict[str, Any]) -> dict[str, Any]:
     return {
         "program": program,
         "stubs": stubs,
-        "missing_for_item": missing_imports(job["item_code"]),
         "missing_for_answer": missing_imports([program]),
         "versions": installed_versions(job["libraries"]),
     }

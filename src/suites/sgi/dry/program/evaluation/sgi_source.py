@@ -60,7 +60,9 @@ def splice(program: str, functions: list[str], answers: list[str]) -> tuple[str,
 
 def expects_absence(node: ast.AST) -> bool:
     handlers = node.handlers if isinstance(node, ast.Try) else []
-    return any(each.type and re.search("ImportError|ModuleNotFoundError", ast.dump(each.type)) for each in handlers)
+    return any(
+        not each.type or re.search("ImportError|ModuleNotFound|Exception'", ast.dump(each.type)) for each in handlers
+    )
 
 
 def required_imports(tree: ast.Module) -> Iterator[str]:
