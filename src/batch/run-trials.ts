@@ -9,6 +9,8 @@ import type { TrialsPlan } from './plan/trials.js';
 import { admit, type BatchResult, executePlan, type Watcher } from './run-batch.js';
 import { Workers } from './workers.js';
 
+const TURNS = ['run_started', 'outage', 'fault', 'finished'];
+
 /** The check before anything is spent, on the first trial that has work left. */
 export async function admitTrials(trials: TrialsPlan, watcher: Watcher): Promise<void> {
   const holder = await lockHolder(trials.outDir);
@@ -60,12 +62,15 @@ export async function executeTrials(trials: TrialsPlan, watcher: Watcher): Promi
 function watchTurns(plan: Plan): { hear(event: BatchEvent): void; allTaken: Promise<void> } {
   const waiting = new Set(tasksToRun(plan).map(({ ref }) => ref.name));
   const { promise, resolve } = deferred();
+  let begun = false;
   return {
     allTaken: promise,
     hear(event) {
-      if (event.type !== 'task' || !['run_started', 'outage', 'fault', 'finished'].includes(event.event.type)) return;
-      waiting.delete(event.state.name);
-      if (waiting.size === 0) resolve();
+      // A task that only awaits its last scores takes no turn.
+      if (event.type === 'started') for (const state of event.states) if (state.outcome) waiting.delete(state.name);
+      if (event.type === 'task' && TURNS.includes(event.event.type)) waiting.delete(event.state.name);
+      begun ||= event.type === 'started';
+      if (begun && waiting.size === 0) resolve();
     },
   };
 }

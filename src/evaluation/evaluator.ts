@@ -129,6 +129,8 @@ async function reportOf(sandbox: Sandbox, folder: string, limits: EvaluationLimi
   const exit = await sandbox.wait();
   const file = await readUntrusted(join(folder, 'report/report.json'), limits.resultBytes + 2 ** 20);
   const report = reportSchema.safeParse(tryJson(file?.text ?? ''));
+  if (exit.revoked && report.data?.kind !== 'scores')
+    throw new Fault('evaluator', `The evaluator lost its place: ${exit.revoked}`);
   if (report.success) return report.data;
   const said = await sandbox.output();
   throw new Fault(

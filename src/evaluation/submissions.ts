@@ -12,6 +12,13 @@ import type { EvaluatorReport } from './report.js';
 import { scoreSnapshot } from './score-snapshot.js';
 import { SnapshotStore, type SubmissionFolders } from './snapshots.js';
 
+const NOT_RUN = 'The evaluator could not be run.';
+
+/** Whether the fault lay in the evaluator's sandbox, where nothing that an agent submits can have caused it. */
+export function wasNotRun(outcome: AttemptOutcome): boolean {
+  return outcome.type === 'failure' && outcome.environment_fault && outcome.error === NOT_RUN;
+}
+
 /** An evaluator whose environment may still be in the making. Submissions are snapshotted meanwhile. */
 export interface LateEvaluator extends Pick<EvaluatorSetup, 'limits'> {
   setup(): Promise<EvaluatorSetup>;
@@ -83,12 +90,12 @@ export class Submissions {
     while (this.underWay.size > 0) await Promise.allSettled(this.underWay.values());
   }
 
-  /** Tries again the attempts that met a fault of the environment, latest first, until one meets it again. */
+  /** Tries again the attempts that met a fault of the environment, latest first, while the evaluator can be run at all. */
   async rescoreFaulted(): Promise<void> {
     const { journal } = this.options;
     for (const { submission } of journal.state.attempts.filter((each) => isEnvironmentFault(each.outcome)).reverse()) {
       const outcome = await this.scoring.add(() => this.evaluate(submission));
-      if (isEnvironmentFault(outcome)) return;
+      if (wasNotRun(outcome)) return;
       await journal.append({ type: 'rescored', submission, outcome });
     }
   }
@@ -163,7 +170,7 @@ export class Submissions {
         signal.throwIfAborted();
         const delayMs = error instanceof Fault ? retryDelaysMs[tries] : undefined;
         if (delayMs === undefined) {
-          const failure = { error: 'The evaluator could not be run.', traceback: messageOf(error) };
+          const failure = { error: NOT_RUN, traceback: messageOf(error) };
           return { type: 'failure', ...failure, environment_fault: true };
         }
         await pause(delayMs, signal);

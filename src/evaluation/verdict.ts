@@ -53,17 +53,19 @@ export function outcomeOf(
   }
 }
 
-/** Whether every submitted instance got a score, with no sign of trouble in the evaluator's environment. */
+/** Whether every submitted instance got a score and no error, with no sign of trouble in the evaluator's environment. */
 export function scoresAll(
   report: EvaluatorReport,
   references: readonly Reference[],
   submitted: (instance: string) => boolean,
 ): boolean {
   if (report.kind !== 'scores' || ENVIRONMENT_ERROR.test(report.log)) return false;
-  const scored = references.filter((each) => primaryScore(each, report.scores) !== undefined);
-  const isExcused = (each: Reference): boolean =>
-    !submitted(each.instance) && !ENVIRONMENT_ERROR.test(statedError(report.scores, each.instance) ?? '');
-  return scored.length > 0 && references.every((each) => scored.includes(each) || isExcused(each));
+  const isSound = (each: Reference): boolean => {
+    const error = statedError(report.scores, each.instance);
+    if (submitted(each.instance)) return !error && primaryScore(each, report.scores) !== undefined;
+    return !ENVIRONMENT_ERROR.test(error ?? '');
+  };
+  return references.every(isSound) && references.some((each) => primaryScore(each, report.scores) !== undefined);
 }
 
 /** An evaluator that catches its own failure returns null metrics, which must not pass for the agent's penalty. */

@@ -38,6 +38,7 @@ export class WarmPool {
     const cancel = onAbort(signal, () => slot.worker.interrupt());
     try {
       const report = await slot.worker.evaluate(await realpath(setup.packageDir), fill);
+      if (!report) this.avoid(setup); // It has crashed or hung, and may well do so every time.
       this.later(
         slot.worker.clear().then(
           () => this.mark(slot, 'idle'),

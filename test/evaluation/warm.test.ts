@@ -62,13 +62,15 @@ describe.each(BACKENDS)('warm evaluators on $backend', ({ backend, skip }) => {
       evaluator('seen = len(open("/proc/sysvipc/shm").readlines()); ctypes.CDLL(None).shmget(7, 64, 0o1666)'),
     );
     bench.task('writes', evaluator('open("/cache", "w").close()'));
+    bench.task('hides', evaluator('try: open("/workspace/scratch", "w").close()\nexcept OSError: value = 0'));
     bench.task('shadows', {
       files: { ...evaluator('import socket; seen = socket.OWN').files, 'evaluation/socket.py': 'OWN = 5' },
     });
     await exits(0, bench.run(bench.shell('submit 11; submit 12', '--max-workers', '1')));
     expect(reports(bench, 'limits')).toMatchObject([{ seen: false }, { seen: false }]);
     expect(reports(bench, 'memory')).toMatchObject([{ seen: 1 }, { seen: 1 }]);
-    expect(reports(bench, 'writes')).toMatchObject([11, 12].map((Value) => ({ Value, worker: null })));
+    for (const task of ['writes', 'hides'])
+      expect(reports(bench, task)).toMatchObject([11, 12].map((Value) => ({ Value, worker: null })));
     expect(reports(bench, 'shadows')).toMatchObject([{ seen: 5, worker: null }, { seen: 5 }]);
   });
 });
@@ -104,6 +106,13 @@ test.skipIf(!RIG)("NumPy is imported once, and each evaluation's random numbers 
   const [first, second] = reports(bench, 't').map(({ seen }) => seen);
   expect([first[0], second[0]]).toEqual([true, true]);
   expect(first[1]).not.toBe(second[1]);
+});
+
+test('an evaluator that hangs in a warm worker is sent there only once', async () => {
+  const bench = lab();
+  bench.task('t', evaluator('import time\nif value == 11 and os.path.exists("/opt/harness/control"): time.sleep(100)'));
+  await exits(0, bench.run(bench.shell('submit 11; submit 12', '--evaluator-timeout', '3')));
+  expect(reports(bench, 't')).toMatchObject([11, 12].map((Value) => ({ Value, worker: null })));
 });
 
 test('a large output is linked, and an evaluator that changes it changes no snapshot', async () => {

@@ -127,6 +127,15 @@ test("direct survives a model's mistakes and a refused temperature, and resumes 
   expect(bench.result(TASK)).toMatchObject({ status: 'success', best_raw_scores: { given: '-1', correct: false } });
 });
 
+test('the answer that crosses a limit on spending counts', async () => {
+  const { bench } = await providerLab(() => ({ text: '{"answer": "yes"}' }));
+  await exits(
+    0,
+    bench.run(run(bench, `isg:${SEED}.has_readme`, '--agent', 'direct', '--model', 'm', '--max-tokens', '1')),
+  );
+  expect(bench.summary().results).toMatchObject([{ status: 'success', best_aggregate_improvement: 1 }]);
+});
+
 test('direct needs a model, and a misspelt one is no score', async () => {
   const { bench } = await providerLab(() => ({ status: 404 }));
   const direct = (...more: string[]) => bench.run(run(bench, ONE, '--agent', 'direct', ...more));

@@ -31,6 +31,9 @@ const STOP_GRACE_MS = 500;
 const REMOTE_STOP_GRACE_MS = 5000;
 /** A supervisor speaks twice a second. */
 const SILENCE_MS = { suspect: 5000, lost: 180_000 };
+/** For the agent to take in the reply that crossed a limit on spending, which has been paid for. */
+const SPENDING_GRACE_MS = 3000;
+const SPENDING: ReadonlySet<string> = new Set(['max_cost', 'max_tokens', 'max_batch_cost']);
 const GREETING_MS = 120_000;
 const RETURN_MS = 15_000;
 
@@ -41,6 +44,7 @@ export class AgentRun {
   private stopped?: { at: number; why: RunStop | Fault };
   private endpoint?: { close(): Promise<void> };
   private sandbox?: Sandbox;
+  private spentAt?: number;
 
   private constructor(
     private readonly task: ReadyTask,
@@ -190,7 +194,7 @@ export class AgentRun {
       this.record.activity.touch(now());
     };
     const refusal = (): string | undefined => {
-      this.judge();
+      this.judge(true);
       if (!this.stopped && !this.record.link.exit && journal.state.clock.alive) return undefined;
       return timeIsUp(journal.state, now()) ? 'The time for this task is up.' : 'This run is over.';
     };
@@ -208,8 +212,8 @@ export class AgentRun {
     );
   }
 
-  /** Stops the run if there is a reason to. */
-  private judge(): void {
+  /** Stops the run if there is a reason to. `asking` says that the agent wants a model call or a score just now. */
+  private judge(asking = false): void {
     const { batch, journal } = this.task;
     const { state } = journal;
     const { activity, link } = this.record;
@@ -233,6 +237,10 @@ export class AgentRun {
       taskBudgetStop(state, batch.plan.settings) ??
       batch.control.stop ??
       (trouble && { cause: trouble });
+    if (why && SPENDING.has(why.cause) && !asking) {
+      this.spentAt ??= at;
+      if (at - this.spentAt < SPENDING_GRACE_MS) return;
+    }
     if (why) this.stop(why);
   }
 

@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { Submissions } from '../../evaluation/submissions.js';
+import { Submissions, wasNotRun } from '../../evaluation/submissions.js';
 import type { Ending } from '../../journal/events.js';
 import type { Journal } from '../../journal/journal.js';
 import { bestAttempt, isEnvironmentFault, openRun, timeIsUp } from '../../journal/state.js';
@@ -252,7 +252,10 @@ export class TaskDriver {
     await task.submissions.rescoreFaulted();
     if (task.package.scoresHidden && journal.state.attempts.length === 0) await handIn(task);
     const faulted = journal.state.attempts.findLast((each) => isEnvironmentFault(each.outcome))?.outcome;
-    if (faulted?.type === 'failure' && !bestAttempt(journal.state)) {
+    if (
+      faulted?.type === 'failure' &&
+      (!bestAttempt(journal.state) || journal.state.attempts.some((each) => wasNotRun(each.outcome)))
+    ) {
       const remedy =
         'Mend its environment and run the same command again: the submissions are kept, and will be scored.';
       throw new Fault('evaluator', `The evaluator failed through no fault of the agent's: ${faulted.error} ${remedy}`, {

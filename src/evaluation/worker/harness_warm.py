@@ -20,6 +20,7 @@ from harness_call import run_child
 from harness_traces import Traces
 
 PR_SET_DUMPABLE = 4
+CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.truncate", "os.chmod"}
 PRCTL = ctypes.CDLL(None).prctl
 
 
@@ -31,6 +32,20 @@ def shadows_a_module(folder: str) -> bool:
         if entry.name.endswith((".py", ".so")) or os.path.exists(f"{entry.path}/__init__.py")
     ]
     return any(name in sys.modules for name in names)
+
+
+def leave_on_write(event: str, arguments: tuple[Any, ...]) -> None:
+    """A new sandbox would allow a write that fails here, and an evaluator may hide the failure behind a score."""
+    opens = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if not (opens or event in CHANGES) or isinstance(arguments[0], int):
+        return
+    path = os.path.realpath(os.fsdecode(arguments[0]))
+    if path.startswith("/task/") or (event == "os.mkdir" and os.path.isdir(path)):
+        return
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    if os.statvfs(path).f_flag & os.ST_RDONLY and not path.startswith("/dev/"):
+        os._exit(1)
 
 
 def become_evaluator(settings: dict[str, Any]) -> None:
@@ -45,6 +60,7 @@ def become_evaluator(settings: dict[str, Any]) -> None:
     os.umask(0o022)
     log = os.open(f"{settings['report_folder']}/log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
     with open(f"{settings['report_folder']}/result", "wb") as result:
+        sys.addaudithook(leave_on_write)
         run_child(settings, log, result)
 
 
