@@ -9,6 +9,8 @@ import { writeTree } from './support/tree.js';
 
 const run = promisify(execFile);
 const NOBODY = 65534;
+/** Two optional modules would be compiled, which takes a minute and which nothing needs. */
+const NO_COMPILER = { ...process.env, CC: 'false', CXX: 'false' };
 const ADAPTER = `import { type AgentContext, defineAgent } from 'naturebench-harness';
 
 const line = ({ env }: AgentContext): string => \`echo "I see \${env.DATA_DIR}"\`;
@@ -41,7 +43,7 @@ test.skipIf(!RIG).each(Object.keys(SOURCES))(
     writeTree(project, { 'package.json': { type: 'module' }, 'my agent.ts': ADAPTER });
     mkdirSync(elsewhere);
     const flags = ['--no-audit', '--no-fund', '--prefer-offline'];
-    await run('npm', ['install', ...flags, await SOURCES[source](dir)], { cwd: project });
+    await run('npm', ['install', ...flags, await SOURCES[source](dir)], { cwd: project, env: NO_COMPILER });
     await run('chown', ['-R', `${NOBODY}:${NOBODY}`, elsewhere, env.HOME]);
 
     const use = (command: string, ...args: string[]) =>

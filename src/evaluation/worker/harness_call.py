@@ -12,8 +12,8 @@ from typing import IO, Any
 from harness_evaluation import evaluate
 
 
-def run_child(settings: dict[str, Any], log: int, result: IO[bytes]) -> None:
-    """Never returns."""
+def run_child(settings: dict[str, Any], log: int, result: IO[bytes], done: int | None = None) -> None:
+    """Never returns. It writes a byte to `done` when the result is whole, well before a large process is gone."""
     try:
         for stream in (1, 2):
             os.dup2(log, stream)
@@ -23,10 +23,13 @@ def run_child(settings: dict[str, Any], log: int, result: IO[bytes]) -> None:
             score.write("500")
         own_pid = os.getpid()
         report = evaluate(settings["evaluator"])
+        for output in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                output.flush()
         if os.getpid() == own_pid:  # A process that the evaluator forked may end up here too.
             result.write(json.dumps(report).encode())
             result.flush()
-        sys.stdout.flush()
-        sys.stderr.flush()
+            if done is not None:
+                os.write(done, b".")
     finally:
         os._exit(0)

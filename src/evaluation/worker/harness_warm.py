@@ -10,6 +10,7 @@ import ctypes
 import gc
 import importlib
 import os
+import select
 import signal
 import socket
 import sys
@@ -48,44 +49,53 @@ def leave_on_write(event: str, arguments: tuple[Any, ...]) -> None:
         os._exit(1)
 
 
-def become_evaluator(settings: dict[str, Any]) -> None:
+def become_evaluator(settings: dict[str, Any], line: socket.socket) -> None:
     PRCTL(PR_SET_DUMPABLE, 1, 0, 0, 0)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})
-    if shadows_a_module(os.path.dirname(settings["evaluator"])):
-        return
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
-    os.chdir(os.environ["HOME"] if os.access(os.environ["HOME"], os.W_OK) else "/tmp")
+    os.chdir(os.environ["HOME"])
     os.umask(0o022)
+    if not line.recv(1) or shadows_a_module(os.path.dirname(settings["evaluator"])):
+        return
     log = os.open(f"{settings['report_folder']}/log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
     with open(f"{settings['report_folder']}/result", "wb") as result:
         sys.addaudithook(leave_on_write)
-        run_child(settings, log, result)
+        run_child(settings, log, result, line.fileno())
 
 
-def evaluate_once(settings: dict[str, Any], link: socket.socket) -> bool:
-    """Returns whether the evaluator ended in time. No process of it is left."""
+def ends_in_time(child: int, line: socket.socket, timeout_s: float) -> bool:
+    deadline = time.monotonic() + timeout_s
+    while time.monotonic() < deadline:
+        if select.select([line], [], [], 0.1)[0] or os.waitpid(child, os.WNOHANG)[0]:
+            return True
+    return False
+
+
+def evaluate_once(settings: dict[str, Any], host: socket.socket) -> bool:
+    """Forks ahead of need, and leaves no process behind. Returns whether the host is still there."""
+    line, childs_end = socket.socketpair()
     child = os.fork()
     if child == 0:
         try:
-            os.close(link.fileno())
-            become_evaluator(settings)
+            host.close()
+            line.close()
+            become_evaluator(settings, childs_end)
         finally:
             os._exit(1)
-    deadline = time.monotonic() + settings["timeout_s"]
-    ended = False
-    while not ended and time.monotonic() < deadline:
-        pid, _ = os.waitpid(-1, os.WNOHANG)
-        ended = pid == child
-        if pid == 0:
-            signal.sigtimedwait({signal.SIGCHLD}, min(1, max(0, deadline - time.monotonic())))
+    childs_end.close()
+    with line:
+        host.sendall(b"r")
+        if not host.recv(1):
+            return False
+        line.sendall(b".")
+        host.sendall(b"e" if ends_in_time(child, line, settings["timeout_s"]) else b"t")
     with contextlib.suppress(ProcessLookupError):
         os.kill(-1, signal.SIGKILL)
     with contextlib.suppress(ChildProcessError):
         while True:
             os.waitpid(-1, 0x40000000)  # __WALL: also children that were cloned to signal nobody.
-    return ended
+    return bool(host.recv(1))
 
 
 def serve(settings: dict[str, Any]) -> None:
@@ -93,20 +103,14 @@ def serve(settings: dict[str, Any]) -> None:
         sys.exit("A warm worker stops every process that it can see, so it runs only as PID 1 of a sandbox.")
     # Children can then neither signal this process nor touch its memory and descriptors.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
     PRCTL(PR_SET_DUMPABLE, 0, 0, 0, 0)
-    link = socket.socket(socket.AF_UNIX)
-    link.connect(settings["socket"])
+    host = socket.socket(socket.AF_UNIX)
+    host.connect(settings["socket"])
     for name in settings["modules"]:
         with contextlib.suppress(Exception):  # The evaluator meets the same error, where it is its own.
             importlib.import_module(name)
     sys.stdout.flush()
     traces = Traces()
     gc.freeze()
-    while traces.clear():
-        link.sendall(b"r")
-        if not link.recv(1):
-            return
-        link.sendall(b"e" if evaluate_once(settings, link) else b"t")
-        if not link.recv(1):
-            return
+    while traces.clear() and evaluate_once(settings, host):
+        pass
