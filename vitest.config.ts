@@ -18,7 +18,7 @@ export default defineConfig({
           name: 'together',
           include: ['test/**/*.test.ts'],
           exclude: ALONE,
-          maxWorkers: Math.min(8, availableParallelism() + 1),
+          maxWorkers: Math.min(8, availableParallelism() + (process.env.NATUREBENCH_TEST_RIG ? 2 : 1)),
         },
       },
       { extends: true, test: { ...shared, name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 1 } } },

@@ -24,7 +24,7 @@ test.skipIf(!RIG)('a Codex login is in the sandbox, and never in the output fold
   writeTree(bench.env.HOME, { '.codex/auth.json': LOGIN });
   // The container has no network, and the harness's proxy refuses every host that Codex asks for.
   const network = ['--network', 'allowlist', '--allow-host', 'nothing.invalid'];
-  const args = bench.args('--agent', 'codex', '--codex-auth-mode', 'device-auth', ...network);
+  const args = bench.args('--agent', 'codex', '--codex-auth-mode', 'device-auth', '--cold-evaluators', ...network);
   const state = join(bench.out, 't/.codex_state/');
 
   for (const [index, signal] of (['SIGKILL', 'SIGINT'] as const).entries()) {

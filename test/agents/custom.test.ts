@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { CHECKOUT } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { writeTree } from '../support/tree.js';
 import { adapter, providerLab, submit, textOf } from './fixtures.js';
 

@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { scratch, writeTree } from '../support/scratch.js';
+import { test } from '../support/slow.js';
 import { adapter } from './fixtures.js';
 
 const NAME = 'tiny-cli';

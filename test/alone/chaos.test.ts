@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { chaos } from '../support/chaos.js';
 import { BACKENDS } from '../support/rig.js';
+import { test } from '../support/slow.js';
 
 for (const { backend, skip } of BACKENDS) {
   test.skipIf(skip)(`on ${backend}, a batch whose harness is killed at random moments loses nothing`, async () => {

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { exits, lab } from '../support/lab.js';
+import { test } from '../support/slow.js';
 import { talker } from '../support/talker.js';
 
 test('a result that reports an error is no success, whatever the exit code', async () => {

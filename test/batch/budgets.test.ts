@@ -1,6 +1,7 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { startProvider } from '../support/mock-provider.js';
+import { test } from '../support/slow.js';
 import { CALL_MODEL } from '../support/talker.js';
 import { writeTree } from '../support/tree.js';
 

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { HIDDEN_ANSWER, NUMBER_EVALUATOR, SHELL, writePackage } from '../support/packages.js';
 import { BACKENDS, PATH } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { standInGpus } from '../support/stand-in-gpus.js';
 import { startHub } from '../support/stand-in-hub.js';
 import { writeTree } from '../support/tree.js';

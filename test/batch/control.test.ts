@@ -1,9 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { IS_ROOT, PACKAGE } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { until } from '../support/until.js';
 
 const WAITS = 'submit 11; touch ready; await_file go; submit 12';
@@ -108,7 +109,7 @@ test.skipIf(!IS_ROOT)('a full disk pauses the batch, corrupts nothing, and is no
   for (const name of ['a', 'b']) bench.task(name);
   const script =
     'set -e; submit 11; touch ready; [ $TASK = b ] || await_file go; head -c 100000 /dev/zero > big; submit 12';
-  const running = bench.start(bench.shell(script, '--max-workers', '1'));
+  const running = bench.start(bench.shell(script, '--max-workers', '1', '--cold-evaluators'));
   await running.until(() => existsSync(bench.workspace('a', 'ready')));
   expect(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(160e6))).toThrow('ENOSPC');
   writeFileSync(bench.workspace('a', 'go'), '');

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { BACKENDS, IS_ROOT, PATH } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { standInGpus } from '../support/stand-in-gpus.js';
 import { writeTree } from '../support/tree.js';
 

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { startProvider } from '../support/mock-provider.js';
 import { NUMBER_EVALUATOR } from '../support/packages.js';
+import { test } from '../support/slow.js';
 import { CALL_MODEL } from '../support/talker.js';
 import { writeTree } from '../support/tree.js';
 import { until } from '../support/until.js';

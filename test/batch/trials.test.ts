@@ -1,9 +1,10 @@
 import { execSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { sampleOf } from '../../src/tasks/sample.js';
 import { exits, lab } from '../support/lab.js';
+import { test } from '../support/slow.js';
 
 const runsOf = (bench, trial: number, task: string) =>
   bench.events(`trial-${trial}/${task}`).filter(({ type }) => type === 'run_started' || type === 'run_ended');

@@ -128,7 +128,7 @@ RUN echo "later step in $PWD, with \${HTTPS_PROXY:+a proxy}" > note`;
     bench.task('a');
     const script =
       'mknod /tmp/disk b 8 0 || echo no devices; chown 5:5 /opt && echo may install; touch ready; sleep 1000';
-    const args = bench.shell(script, '--cpus', '1.5', '--memory', '1g', '--max-processes', '200');
+    const args = bench.shell(script, '--cpus', '1.5', '--memory', '1g', '--max-processes', '200', '--cold-evaluators');
     const first = bench.start(args);
     await first.until(() => existsSync(bench.workspace('a', 'ready')) && bench.log('a').includes('may'));
     const inspected = docker('inspect', ...bench.sandboxes());

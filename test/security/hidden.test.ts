@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { HIDDEN_ANSWER } from '../support/packages.js';
 import { BACKENDS } from '../support/rig.js';
+import { test } from '../support/slow.js';
 
 const filesHolding = (text, folder) =>
   execFileSync('sh', ['-c', 'grep -rlF -- "$0" "$1" || true', text, folder], { encoding: 'utf8' });

@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished } from 'vitest';
 import { exits, lab } from '../support/lab.js';
 import { NUMBER_EVALUATOR } from '../support/packages.js';
 import { BACKENDS, docker, PACKAGE } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { writeTree } from '../support/tree.js';
 import { until } from '../support/until.js';
 import { processes } from '../support/workbench.js';

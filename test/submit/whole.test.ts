@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { filesHolding } from '../agents/fixtures.js';
 import { asked, judgeLab, says } from '../judge/fixtures.js';
@@ -9,6 +9,7 @@ import { CASES } from '../report/fixtures.js';
 import { exits } from '../support/lab.js';
 import { SHELL } from '../support/packages.js';
 import { PATH } from '../support/rig.js';
+import { test } from '../support/slow.js';
 import { standInGpus } from '../support/stand-in-gpus.js';
 
 test('90 stand-in tasks, run as three batches, become a package that passes and that reports the same', async () => {
