@@ -1,16 +1,13 @@
-import { readFile, realpath, rm } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deferred, onAbort } from '../support/async.js';
 import { now, settlesWithin } from '../support/time.js';
-import { walk } from '../support/walk.js';
 import type { EvaluatorSetup, FillOutput } from './evaluator.js';
 import { preloadsOf } from './preloads.js';
 import type { EvaluatorReport } from './report.js';
 import { WarmWorker } from './warm-worker.js';
 
 const MOST_WORKERS = 4;
-/** Linking more into a worker would take longer than a new process. */
-const MOST_PACKAGE_FILES = 1000;
 /** How long to wait for a busy worker before another is started. */
 const QUEUE_MS = 300;
 
@@ -37,7 +34,7 @@ export class WarmPool {
     if (!slot) return undefined;
     const cancel = onAbort(signal, () => slot.worker.interrupt());
     try {
-      const report = await slot.worker.evaluate(await realpath(setup.packageDir), fill);
+      const report = await slot.worker.evaluate(setup.packageDir, fill);
       if (!report) this.avoid(setup); // It has crashed or hung, and may well do so every time.
       this.later(
         slot.worker.clear().then(
@@ -47,6 +44,7 @@ export class WarmPool {
       );
       return report;
     } catch {
+      this.avoid(setup);
       await this.retire(slot);
       return undefined;
     } finally {
@@ -67,7 +65,7 @@ export class WarmPool {
   }
 
   private async slotFor(setup: EvaluatorSetup): Promise<Slot | undefined> {
-    if (this.unfit.has(setup.packageDir) || !(await isSmall(setup.packageDir))) return undefined;
+    if (this.unfit.has(setup.packageDir)) return undefined;
     const modules = preloadsOf(await readFile(join(setup.packageDir, 'evaluation/evaluator.py'), 'utf8'));
     const key = JSON.stringify([setup.environment, modules]);
     for (let deadline = now() + QUEUE_MS; !this.unfit.has(key); ) {
@@ -122,10 +120,4 @@ export class WarmPool {
     this.chores.add(chore);
     void chore.finally(() => this.chores.delete(chore));
   }
-}
-
-async function isSmall(folder: string): Promise<boolean> {
-  let count = 0;
-  for await (const _entry of walk(folder)) if (++count > MOST_PACKAGE_FILES) return false;
-  return true;
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { readdirSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { removeWritten } from '../sandbox/reclaim.js';
@@ -9,16 +10,14 @@ import { tryJson } from '../support/lines.js';
 import { settlesWithin } from '../support/time.js';
 import { listenAt } from '../support/unix-socket.js';
 import { readUntrusted } from '../support/untrusted.js';
-import { twinPackage } from '../tasks/opaque.js';
 import { type EvaluatorSetup, type FillOutput, REPORT_PATH, workerSpec } from './evaluator.js';
 import { type EvaluatorReport, reportSchema } from './report.js';
+import { emptyFolder, stagePackage } from './stage.js';
 
 const CONTROL_PATH = `${HARNESS_ROOT}/control`;
 const STORED_PATH = `${HARNESS_ROOT}/stored`;
 const PATIENCE_MS = 60_000;
 const LOG_BYTES = 64 * 2 ** 10;
-/** Of a package that cannot be hard-linked. Copying more would take longer than a new process. */
-const COPY_BYTES = 64 * 2 ** 20;
 
 /**
  * A sandbox with a read-only root that takes one evaluation at a time, of any task. Between two, it holds no package,
@@ -67,8 +66,8 @@ export class WarmWorker {
   async evaluate(packageDir: string, fill: FillOutput): Promise<EvaluatorReport | undefined> {
     const { limits } = this.setup;
     const stored = { host: join(this.folder, 'stored'), path: STORED_PATH };
-    const filled = await Promise.allSettled([this.stage(packageDir), fill(join(this.folder, 'output'), stored)]);
-    for (const each of filled) if (each.status === 'rejected') throw each.reason;
+    stagePackage(packageDir, join(this.folder, 'task'));
+    await fill(join(this.folder, 'output'), stored);
     this.link?.write('g');
     if ((await this.hear(limits.evaluatorSeconds * 1000 + PATIENCE_MS)) !== 'e') return undefined;
     const [result, log] = await Promise.all([
@@ -80,11 +79,10 @@ export class WarmWorker {
 
   async clear(): Promise<void> {
     this.link?.write('c');
-    for (const mounted of ['task', 'stored'].map((name) => join(this.folder, name)))
-      for (const name of await readdir(mounted)) await rm(join(mounted, name), { recursive: true });
+    for (const name of ['task', 'stored']) emptyFolder(join(this.folder, name));
     await this.expectReady();
     for (const name of ['output', 'report'])
-      if ((await readdir(join(this.folder, name))).length > 0) throw new Error(`A warm worker has kept its ${name}.`);
+      if (readdirSync(join(this.folder, name)).length > 0) throw new Error(`A warm worker has kept its ${name}.`);
   }
 
   /** Makes whatever is under way fail. */
@@ -101,13 +99,6 @@ export class WarmWorker {
       ?.remove()
       .then(() => removeWritten({ ...setup, environment: async () => setup.environment }, this.folder))
       .catch(() => undefined);
-  }
-
-  private async stage(packageDir: string): Promise<void> {
-    const twin = await twinPackage(packageDir, [join(this.folder, opaqueName())], COPY_BYTES);
-    if (!twin) throw new Error('The package cannot be linked.');
-    for (const name of await readdir(twin)) await rename(join(twin, name), join(this.folder, 'task', name));
-    await rm(twin, { recursive: true });
   }
 
   private async expectReady(): Promise<void> {

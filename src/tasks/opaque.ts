@@ -30,14 +30,10 @@ export async function hasOutwardLinks(folder: string): Promise<boolean> {
  * Makes a twin of a package at the first of `targets` that works, out of hard links or clones, or else as a copy if
  * it is small. Links that lead out of the package become what they lead to. Undefined when nothing works.
  */
-export async function twinPackage(
-  folder: string,
-  targets: readonly string[],
-  mostCopiedBytes: number = COPY_BYTES,
-): Promise<string | undefined> {
+export async function twinPackage(folder: string, targets: readonly string[]): Promise<string | undefined> {
   // One that an earlier harness made may be mounted in a sandbox that still runs.
   for (const target of targets) if (await exists(target).catch(() => false)) return target;
-  for (const copyBytes of [0, mostCopiedBytes]) {
+  for (const copyBytes of [0, COPY_BYTES]) {
     for (const target of targets) {
       const partial = `${target}.partial`;
       try {
