@@ -12,7 +12,7 @@ export async function workingBackend(
   images?: string,
 ): Promise<Backend> {
   const choice = settings.sandbox ? { name: settings.sandbox } : await defaultBackend(env, images !== undefined);
-  const backend = await openBackend(choice.name, env);
+  const backend = await openBackend(choice.name, env, settings);
   const problems = await backend.check({ gpus: false, limits: {}, images, imageNames: [] });
   if (problems.length > 0) throw new UsageError(problems);
   if (choice.notice) tell(choice.notice);

@@ -78,9 +78,10 @@ async function verified(work: PaperWork, { tree, round }: Product<unknown>, sour
   if (kept) return JSON.parse(kept);
   site.signal.throwIfAborted();
   work.tell(`verify-${round}: started`);
-  const report = reportOf(await verifyPackage(tree, site, { image: site.backend.hasImages, source }));
+  const verification = await verifyPackage(tree, site, { image: site.backend.hasImages, source });
+  const report = reportOf(verification);
   await mkdir(folder, { recursive: true });
-  if (report.status !== 'incomplete' || site.backend.hasImages)
+  if (report.status !== 'incomplete' || !verification.lacksImage)
     await writeJsonAtomic(join(folder, 'report.json'), { version: 1, ...report });
   return report;
 }

@@ -62,7 +62,7 @@ export async function settle<R extends Recorded>(work: PaperWork, loop: Loop<R>)
     }
     if (round > work.run.maxRepairs) throw exhausted(work, findings, end.folder);
     work.repairs += 1;
-    if (!(await exists(join(work.folder, 'steps', `${kind}-${round + 1}`)))) {
+    if (!(await hasBegun(work, kind, round + 1))) {
       work.tell(`${counted(findings.length, 'finding')} to repair. ${findings[0]}`);
     }
     history.push(findings);
@@ -87,6 +87,9 @@ export async function reviewed<R extends Recorded>(
     again = [repairInputs(end.text, [end.problems])];
   }
 }
+
+export const hasBegun = (work: PaperWork, kind: StepKind, round: number): Promise<boolean> =>
+  exists(join(work.folder, 'steps', `${kind}-${round}`));
 
 export function note(work: PaperWork, kind: StepKind, record: Recorded): void {
   for (const text of record.for_a_person) work.notes.add(`${kind}: ${text}`);

@@ -18,7 +18,7 @@ import {
   filterReviewSchema,
   filterSchema,
 } from './records.js';
-import { note, type Product, reviewed, settle } from './rounds.js';
+import { hasBegun, note, type Product, reviewed, settle } from './rounds.js';
 
 interface Answer {
   id: string;
@@ -95,7 +95,11 @@ export function dataStage(work: PaperWork, filter: FilterRecord): Promise<Produc
       const { checks } = await reviewed(work, { kind: 'data-review', round, schema: dataReviewSchema, inputs });
       const [failures, warnings] = [findingsOf(checks, 'fail'), findingsOf(checks, 'warning')];
       // Warnings get one repair. Those that outlast it are for a person, and hold nothing up.
-      const repairs = failures.length > 0 || (!warned && round <= work.run.maxRepairs);
+      // A resume keeps to what was decided, whatever --max-repairs is now, since the build rests on one round's data.
+      const mayRepair =
+        (await hasBegun(work, 'data', round + 1)) ||
+        (round <= work.run.maxRepairs && !(await hasBegun(work, 'build', 1)));
+      const repairs = failures.length > 0 || (!warned && mayRepair);
       warned = true;
       if (!repairs) for (const warning of warnings) work.notes.add(warning);
       return repairs ? [...failures, ...warnings] : [];

@@ -1,9 +1,10 @@
 import { UsageError } from '../../support/errors.js';
 import { counted } from '../../support/format.js';
 import { someOf } from '../../support/problems.js';
+import { isBlank, isCopy } from '../table/copies.js';
 import { isNumber } from '../table/numbers.js';
 import { type Column, columnNamed, firstOddCell, type Table, type Tell } from '../table/table.js';
-import { isRenaming, tally } from '../table/twins.js';
+import { tally } from '../table/twins.js';
 import type { InitOptions } from './options.js';
 
 /** The rows and columns of a table that make a task. */
@@ -17,7 +18,6 @@ export interface Dataset {
 }
 
 const MIN_ROWS = 10;
-const NO_LABEL = /^(|NA|N\/A|n\/a|#N\/A|NaN|nan|NULL|null|\?)$/;
 const IDENTIFIER = /^(|id|index|idx|no\.?|nr\.?|#|row|row[ _.]?(id|names?|number)|unnamed: \d+|.*[ _.]id)$/i;
 
 export function datasetOf(table: Table, options: InitOptions, tell: Tell): Dataset {
@@ -39,7 +39,7 @@ export function datasetOf(table: Table, options: InitOptions, tell: Tell): Datas
   const isRegression = options.metric.predict === 'number';
   if (isRegression && !target.numeric && firstOddCell(target.cells) >= 0) throw notNumeric(table, target, options);
 
-  const known = target.cells.map((cell) => !NO_LABEL.test(cell));
+  const known = target.cells.map((cell) => !isBlank(cell));
   const unknown = table.lines.filter((_line, at) => !known[at]).map(String);
   if (unknown.length > 0)
     tell(`Left out ${counted(unknown.length, 'row')} with no ${target.name}: line ${someOf(unknown)}.`);
@@ -88,7 +88,7 @@ function asFeature(column: Column, order: number, target: Column, tell: Tell): C
     );
     return undefined;
   }
-  if (isRenaming(cells, target.cells) || isRescaling(column, target)) {
+  if (isCopy(cells, target.cells)) {
     tell(`Dropped ${name || 'the column with no name'}: it is ${target.name} in another form.`);
     return undefined;
   }
@@ -96,17 +96,6 @@ function asFeature(column: Column, order: number, target: Column, tell: Tell): C
   const renamed = name ? 'source_id' : `column_${order + 1}`;
   tell(`${name || 'A column with no name'} is now ${renamed}.${name && ' If it names subjects, use --group id.'}`);
   return { ...column, name: renamed };
-}
-
-/** Whether the column is the target in another unit. */
-function isRescaling(column: Column, target: Column): boolean {
-  if (!column.numeric || !target.numeric || column.cells.includes('')) return false;
-  const [x = [], y = []] = [column, target].map(({ cells }) => {
-    const mean = cells.reduce((sum, cell) => sum + Number(cell), 0) / cells.length;
-    return cells.map((cell) => Number(cell) - mean);
-  });
-  const dot = (a: number[], b: number[]): number => a.reduce((sum, value, at) => sum + value * (b[at] ?? 0), 0);
-  return dot(x, y) ** 2 / (dot(x, x) * dot(y, y)) > 1 - 1e-9;
 }
 
 function labelsOf(target: Column, { metric }: InitOptions, tell: Tell): string[] {

@@ -21,12 +21,7 @@ export function equalPairs(keys: Iterable<string>): number {
   return [...tally(keys).values()].reduce((sum, count) => sum + (count * (count - 1)) / 2, 0);
 }
 
-/** Whether one column is the other under other names: each value of one goes with one value of the other. */
-export function isRenaming(a: readonly string[], b: readonly string[]): boolean {
-  const kinds = new Set(a).size;
-  if (kinds < 2 || new Set(b).size !== kinds) return false;
-  if (a.every((cell, at) => cell === b[at])) return true;
-  // Columns of values that seldom repeat pair off trivially.
-  const areClasses = a.length - kinds >= 12 && kinds ** 2 <= 2 * a.length;
-  return areClasses && new Set(a.map((cell, at) => `${cell}\0${b[at]}`)).size === kinds;
+/** The share of rows that are equal to another. */
+export function shareOfTwins(keys: readonly string[]): number {
+  return 1 - [...tally(keys).values()].filter((count) => count === 1).length / keys.length;
 }

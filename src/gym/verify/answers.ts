@@ -69,18 +69,28 @@ function tableAnswers(sheet: Sheet, header: string[]): TableAnswers {
   return { kind: 'table', sheet, id, targets, perfect: new Map(header.map((name) => [name, columnFor(name)])) };
 }
 
-/** The tables that the solver of an instance sees, and the paths of those that could not be read. */
-export async function visibleTables(
-  subject: Contents,
-  instance: string,
-): Promise<{ sheets: Sheet[]; unread: string[] }> {
+/** Documents, code and settings, which hold no rows. */
+const NOT_DATA =
+  /\.(md|rst|pdf|py|pyi|r|jl|sh|ya?ml|toml|cfg|ini|bib|cff)$|\/(target\.json|\.git\w+|(readme|licen[cs]e|notice|citation|requirements)(\.txt)?)$/i;
+
+export interface Visible {
+  /** The instance's own tables, and those that all instances share. */
+  sheets: Sheet[];
+  /** The tables of other instances, which the same solver sees. */
+  siblings: Sheet[];
+  /** The data files that could not be read as tables. */
+  unread: string[];
+}
+
+export async function visibleTables(subject: Contents, instance: string): Promise<Visible> {
   const others = subject.instances.filter((name) => name !== instance).map((name) => `${DATA}/${name}/`);
-  const found = { sheets: [] as Sheet[], unread: [] as string[] };
-  for (const file of below(subject.files.keys(), 'problem').filter(isTable)) {
-    if (others.some((folder) => file.startsWith(folder))) continue;
+  const found: Visible = { sheets: [], siblings: [], unread: [] };
+  const files = below(subject.files.keys(), 'problem');
+  // What is surely a table has the first claim on memory.
+  for (const file of [...files.filter(isTable), ...files.filter((each) => !isTable(each))]) {
     const sheet = await subject.tables.read(file);
-    if (sheet) found.sheets.push(sheet);
-    else if (subject.files.get(file)) found.unread.push(file);
+    if (sheet) found[others.some((folder) => file.startsWith(folder)) ? 'siblings' : 'sheets'].push(sheet);
+    else if (subject.files.get(file) && !NOT_DATA.test(file)) found.unread.push(file);
   }
   return found;
 }

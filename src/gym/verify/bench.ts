@@ -9,12 +9,14 @@ import { evaluationLimits, type Settings } from '../../batch/settings.js';
 import { evaluatorFor } from '../../batch/task/evaluator-setup.js';
 import { type EvaluatorSetup, runEvaluator } from '../../evaluation/evaluator.js';
 import type { EvaluatorReport } from '../../evaluation/report.js';
+import { NoImage } from '../../sandbox/apptainer/sources.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile } from '../../sandbox/dockerfile.js';
 import { takeBack } from '../../sandbox/reclaim.js';
 import type { Backend, Environment, EnvironmentRequest } from '../../sandbox/sandbox.js';
+import { StepsFailed } from '../../sandbox/steps-failed.js';
 import { onAbort } from '../../support/async.js';
-import type { Host } from '../../support/env.js';
-import { Fault, isDiskFull } from '../../support/errors.js';
+import { cacheFolder, type Host } from '../../support/env.js';
+import { Fault } from '../../support/errors.js';
 import { opaqueName } from '../../support/files.js';
 import { tryJson } from '../../support/lines.js';
 import { settlesWithin } from '../../support/time.js';
@@ -26,6 +28,8 @@ import type { Contents } from './subject.js';
 const PROBE = fileURLToPath(new URL('probe', import.meta.url));
 export const SOLVER_SECONDS = 300;
 const IMPORT_SECONDS = 1800;
+/** What a sound step prints on a machine with no room or no network. */
+const MACHINE_TROUBLE = /No space left on device|Disk quota exceeded|Temporary failure (in name resolution|resolving)/;
 
 /** Where and how packages are verified. */
 export interface Site extends Host {
@@ -64,7 +68,10 @@ export class Bench {
 
   static async open(name: string, { found, dockerfile }: Contents, site: Site): Promise<Bench> {
     const { settings, backend, env, signal, onProgress } = site;
-    const workFolder = await realpath(await mkdtemp(join(tmpdir(), 'naturebench-verify-')));
+    // A job on another node sees the cache, but not this machine's temporary files.
+    const scratch = backend.queue && settings.evaluatorJobs ? cacheFolder(env) : tmpdir();
+    await mkdir(scratch, { recursive: true });
+    const workFolder = await realpath(await mkdtemp(join(scratch, 'naturebench-verify-')));
     // Beside the folder and not in it, since a failure's message points to it.
     const logFile = `${workFolder}.build.log`;
     try {
@@ -83,29 +90,34 @@ export class Bench {
       const { hasSteps, parent } = parseDockerfile(dockerfile.text, image);
       const own = {
         image,
+        task: name,
         dockerfile: found.dockerfile ? { path: found.dockerfile, packageDir: found.folder } : undefined,
       };
       let buildFailure: string | undefined;
+      let lacksSteps = hasSteps && !backend.hasImages;
       const environment = await prepare(own).catch(async (error) => {
         signal.throwIfAborted();
-        if (!(error instanceof Fault) || isDiskFull(error) || !hasSteps) throw error;
-        const plain = await prepare({ image });
-        buildFailure = `${error.message} The log ends: ${(await readUntrusted(logFile, 1500))?.text.trim() ?? ''}`;
-        return plain;
+        if (error instanceof NoImage && hasSteps) lacksSteps = true;
+        else if (error instanceof StepsFailed) {
+          const log = (await readUntrusted(logFile, 1500))?.text.trim() ?? '';
+          buildFailure = `${error.message} The log ends: ${log}`;
+          if (MACHINE_TROUBLE.test(log)) throw new Fault('image', buildFailure);
+        } else throw error;
+        return prepare({ image });
       });
       if (!buildFailure) await rm(logFile, { force: true });
 
       const usable = { ...found, references: [], warnings: [], environment: own, parentImage: parent, hasSteps };
       const plan = { ...site, evaluators: await chooseEvaluators(settings), outDir: workFolder, tasks: [] };
-      const setting = { backend, owner, workFolder, route, limits: evaluationLimits(settings, env) };
+      const setting = { backend, owner, workFolder, route, signal, limits: evaluationLimits(settings, env) };
       const evaluator = await evaluatorFor(plan, name, usable, setting, async (request) =>
-        request === own ? environment : prepare(request),
+        request.image === own.image && request.dockerfile === own.dockerfile ? environment : prepare(request),
       );
       const twin = (await hasOutwardLinks(found.folder))
         ? await twinPackage(found.folder, [join(workFolder, 'package')])
         : undefined;
       const setup = { ...evaluator, packageDir: twin ?? found.folder };
-      return new Bench(site, setup, environment, buildFailure, hasSteps && !backend.hasImages);
+      return new Bench(site, setup, environment, buildFailure, lacksSteps);
     } catch (error) {
       await rm(workFolder, { recursive: true, force: true });
       throw error;

@@ -27,6 +27,8 @@ export interface Verification {
   measured: Measured;
   /** Why a model that was asked gave no answer. */
   modelFailure?: string;
+  /** Whether the evaluator was left untried for want of an image, which another back end could build. */
+  lacksImage?: boolean;
 }
 
 export interface VerifyReport extends Measured {
@@ -58,11 +60,14 @@ export async function verifyPackage(folder: string, site: Site, options: VerifyO
     if (!subject) return verification;
     const image = ledger.open('X6');
     if (bench.buildFailure) image.fail(DOCKERFILE, bench.buildFailure, 'Correct the step that fails.');
+    else if (options.image && bench.lacksSteps) image.skip(`${site.backend.name} cannot build the image`);
     else if (options.image) await checkImports(subject, bench, image);
     else image.skip('it needs --image');
 
     if (bench.lacksSteps && !(await canImport(subject, bench))) {
-      ledger.stopped = `the evaluator needs its image, and ${site.backend.name} has none: use --sandbox docker`;
+      const remedy = `use --sandbox docker${site.backend.hasImages ? ', or --image-dir' : ''}`;
+      ledger.stopped = `the evaluator needs its image, and ${site.backend.name} has none: ${remedy}`;
+      verification.lacksImage = true;
     } else if (!bench.buildFailure && !ledger.hasFailed('C1.7')) {
       verification.measured = await runTrials(subject, bench, ledger, () =>
         askModel((reviewer) => reviewer.writeScripts(subject)),

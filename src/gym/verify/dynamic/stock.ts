@@ -3,6 +3,7 @@ import { stringify } from 'csv-stringify/sync';
 import { type Answers, testTable, visibleTables } from '../answers.js';
 import { formatNpy, rowBytes } from '../npy.js';
 import { type Contents, DATA } from '../subject.js';
+import { isTable } from '../tables.js';
 
 const POOL_ROWS = 1000;
 
@@ -43,7 +44,9 @@ export async function baselinePlan(subject: Contents, instance: string, answers:
   const { perfect, id, sheet } = answers;
   if (!perfect) return undefined;
   const rows = rowsOf(perfect);
-  const test = id ? testTable(answers, (await visibleTables(subject, instance)).sheets) : undefined;
+  const { sheets } = await visibleTables(subject, instance);
+  const delimited = sheets.filter(({ file }) => isTable(file));
+  const test = id ? testTable(answers, delimited) : undefined;
   const ids = test ? { ids_from: relative(DATA, test.file) } : { ids: sheet.columns.get(id ?? '') ?? sheet.lines };
   return { path, header: [...perfect.keys()], id, ...ids, pool: spread(rows.length).map((row) => rows[row]) };
 }
