@@ -31,6 +31,12 @@ describe.each<[string, (answer: string, row: number) => string, object, boolean]
     CLASSES,
     true,
   ],
+  [
+    'the class in two spellings, with a slip',
+    (answer, row) => (row === 2 ? 'r0ck' : row % 2 ? `${answer.toUpperCase()}.` : answer),
+    CLASSES,
+    true,
+  ],
   ['the target with blanks', (answer, row) => (row % 8 === 3 ? '' : answer), {}, true],
   ['the target in another unit, rounded', (answer) => (Number(answer) * 1.8 + 32).toFixed(1), {}, true],
   ['the target rescaled, with a word in it', (answer, row) => (row === 2 ? 'low' : `${Number(answer) * 2}`), {}, true],

@@ -1,5 +1,5 @@
 import { isMissing } from './numbers.js';
-import { chanceOfTwins } from './twins.js';
+import { chanceOfTwins, tally } from './twins.js';
 
 type Cells = readonly string[];
 
@@ -14,19 +14,33 @@ export const isBlank = (cell: string): boolean => /^(|NA|N\/A|n\/a|#N\/A|NaN|nan
 /** Whether a column would hardly match these values by accident. */
 export const isHardToGuess = (cells: Cells): boolean => chanceOfTwins([cells]) ** cells.length < 1e-4;
 
-/** Whether a column is the target under other names or in another unit, be it rounded or with gaps. */
+/** Whether a column is the target under other names or in another unit, be it rounded, with gaps or with slips. */
 export function isCopy(column: Cells, target: Cells): boolean {
-  const inRows = (test: (a: Cells, b: Cells) => boolean, isAbsent: (cell: string) => boolean): boolean => {
-    const rows = [...column.keys()].filter((at) => !isAbsent(column[at] ?? '') && !isAbsent(target[at] ?? ''));
-    const [a = [], b = []] = [column, target].map((cells) => rows.map((at) => cells[at] ?? ''));
-    return rows.length >= MIN_PAIRS && test(a, b) && (rows.length === column.length || isHardToGuess(b));
+  const inRows = (
+    cells: Cells,
+    test: (a: Cells, b: Cells) => boolean,
+    isAbsent: (cell: string) => boolean,
+  ): boolean => {
+    const rows = [...cells.keys()].filter((at) => !isAbsent(cells[at] ?? '') && !isAbsent(target[at] ?? ''));
+    const [a = [], b = []] = [cells, target].map((all) => rows.map((at) => all[at] ?? ''));
+    return rows.length >= MIN_PAIRS && test(a, b) && (rows.length === cells.length || isHardToGuess(b));
   };
   // A gap can stand for a class, so all rows are tried first.
+  if (isRenaming(column, target)) return true;
+  const tidy = withoutSlips(column);
   return (
-    isRenaming(column, target) ||
-    [isBlank, isMissing].some((isAbsent) => inRows(isRenaming, isAbsent)) ||
-    inRows(isRescaling, (cell) => !Number.isFinite(numberIn(cell)))
+    [isBlank, isMissing].some((isAbsent) => inRows(column, isRenaming, isAbsent)) ||
+    inRows(tidy, isRenaming, isBlank) ||
+    inRows(column, isRescaling, (cell) => !Number.isFinite(numberIn(cell)))
   );
+}
+
+/** In one spelling, and with gaps for the values that occur once, if those are few. */
+function withoutSlips(cells: Cells): Cells {
+  const folded = cells.map((cell) => (isBlank(cell) ? '' : cell.normalize('NFKC').toLowerCase().replace(/\.$/, '')));
+  const counts = tally(folded);
+  const tidy = folded.map((cell) => (counts.get(cell) === 1 ? '' : cell));
+  return tidy.filter((cell, at) => cell !== folded[at]).length <= Math.ceil(cells.length / 20) ? tidy : folded;
 }
 
 const numberIn = (cell: string): number => (cell ? Number(cell.replace(',', '.')) : Number.NaN);
