@@ -19,7 +19,7 @@ export interface Source {
 const EXPORT_REMEDY =
   'Where Docker runs, use naturebench images export FOLDER with the same --tasks. Copy that folder here, and pass it as --image-dir.';
 
-class NoImage extends Fault {
+export class NoImage extends Fault {
   constructor(
     readonly wanted: string,
     why: string,

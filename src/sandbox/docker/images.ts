@@ -13,6 +13,7 @@ import { shippedPath } from '../../support/paths.js';
 import { readUserText } from '../../support/text.js';
 import { OFFICIAL_BASE_IMAGE, parseDockerfile, type TaskDockerfile } from '../dockerfile.js';
 import type { EnvironmentRequest, ImageEnvironment, PrepareOptions } from '../sandbox.js';
+import { StepsFailed } from '../steps-failed.js';
 import { BuildFailed, buildImage, MADE_LABEL, pullImage, runSteps } from './build.js';
 import { promptly, statusOf, unlessUnknown } from './engine.js';
 import { inputDigests } from './recipe.js';
@@ -138,7 +139,7 @@ export class Images {
       await runSteps(this.docker, { tag, parent: parent.Id, steps }, options);
     } catch (error) {
       if (!(error instanceof BuildFailed)) throw error;
-      throw new Fault('image', `The task's image could not be built: ${error.message}. See ${options.logFile}.`);
+      throw new StepsFailed(`The task's image could not be built: ${error.message}. See ${options.logFile}.`);
     }
   }
 }

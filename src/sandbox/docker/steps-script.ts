@@ -1,10 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, posix } from 'node:path';
 import { Arg, Copy, Env, type Instruction, JSONInstruction } from 'dockerfile-ast';
-import { Fault } from '../../support/errors.js';
 import { exists, isFolder, isInside } from '../../support/files.js';
 import { shellQuote } from '../../support/paths.js';
 import type { Mount } from '../sandbox.js';
+import { StepsFailed } from '../steps-failed.js';
 
 /** What Docker gives an image that sets none. */
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
@@ -112,7 +112,7 @@ async function copySource(name: string, source: { path: string; packageDir: stri
   return undefined;
 }
 
-function unsupported(step: string): Fault {
+function unsupported(step: string): StepsFailed {
   const message = `The step "${step}" names a source that is missing, hidden from agents or beyond a plain copy.`;
-  return new Fault('image', message, { retryable: false });
+  return new StepsFailed(message, { retryable: false });
 }
