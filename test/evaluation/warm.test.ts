@@ -32,8 +32,7 @@ with contextlib.suppress(OSError): seen += [open("/proc/1/mem", "rb").name]
 builtins.litter = os.environ["LITTER"] = "1"
 subprocess.Popen(["sleep", "100"], start_new_session=True)
 for place in places:
-    with contextlib.suppress(OSError):
-        os.makedirs(place + "/litter/deep"); os.chmod(place + "/litter", 0)`;
+    subprocess.run(f"mkdir -p {place}/litter/deep && chmod 0 {place}/litter", shell=True, stderr=subprocess.DEVNULL)`;
 
 describe.each(BACKENDS)('warm evaluators on $backend', ({ backend, skip }) => {
   test.skipIf(skip)('serve every task from one worker, and keep nothing of one evaluation for the next', async () => {

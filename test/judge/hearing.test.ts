@@ -8,6 +8,7 @@ import { parseSettings } from '../../src/batch/settings.js';
 import { Judge } from '../../src/judge/judge.js';
 import { setUpJudge } from '../../src/judge/setup.js';
 import { ModelClient } from '../../src/models/client.js';
+import { outboundDispatcher } from '../../src/support/outbound.js';
 import { filesHolding } from '../agents/fixtures.js';
 import type { Step } from '../support/mock-provider.js';
 import { writeTree } from '../support/tree.js';
@@ -233,10 +234,13 @@ test('the client ends a silent call, and waits as long as a provider asks', asyn
   );
   const upstream = { baseUrl: `${provider.url}/v1`, key: provider.key };
   const ask = (user, options, hooks?) =>
-    new ModelClient({ provider: 'openai', upstream, prices: new Map(), ...options }).ask(
-      { model: 'gpt-5.5', system: '', user, maxOutputTokens: 1 },
-      hooks,
-    );
+    new ModelClient({
+      dispatcher: outboundDispatcher({}),
+      provider: 'openai',
+      upstream,
+      prices: new Map(),
+      ...options,
+    }).ask({ model: 'gpt-5.5', system: '', user, maxOutputTokens: 1 }, hooks);
   await expect(ask('silent', { retryDelaysMs: [], timeoutMs: 50 })).rejects.toThrow('no reply within 0.05 s');
 
   const abort = new AbortController();

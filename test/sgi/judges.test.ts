@@ -159,7 +159,7 @@ test('with no judge or embeddings, what needs them is not computed, and the rest
       reasoning: { metrics: { mca: 100, rv: null } },
     },
   });
-  expect(tables.at(-1).rows.at(-1)).toEqual(['SGI-Score', '4/5', 'not computed']);
+  expect(tables[0].rows.at(-1)).toEqual(['SGI-Score', '4/5', 'not computed']);
   expect(notes.join('\n')).toMatch(
     /Unscored.*1 task[\s\S]*SGI_JUDGE_API_KEY[\s\S]*SGI_IDEA_JUDGES[\s\S]*SGI_EMBEDDING_BASE_URL/,
   );

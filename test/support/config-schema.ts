@@ -3,6 +3,7 @@ import { settingsSchema } from '../../src/batch/settings.js';
 import { camelCase, nameOf, RUN_FLAGS } from '../../src/cli/options/flags.js';
 
 const SCALAR = ['string', 'number'];
+const BY_GROUP = /^--(slurm|sbatch)-/;
 
 /** The JSON Schema of `config.yaml`. It knows keys, kinds of value and choices; the harness checks the rest. */
 export function configSchema() {
@@ -12,7 +13,10 @@ export function configSchema() {
       const choices = settings[camelCase(nameOf(flag))]?.enum;
       const isList = flag.repeats || flag.usage.includes('...');
       const kind = isList
-        ? { type: [...SCALAR, 'array', 'null'], items: { type: SCALAR } }
+        ? {
+            type: [...SCALAR, 'array', ...(BY_GROUP.test(flag.usage) ? ['object'] : []), 'null'],
+            items: { type: SCALAR },
+          }
         : { type: [...(flag.usage.includes(' ') ? SCALAR : ['boolean']), 'null'] };
       const description = flag.help ?? 'a key of the Python harness, which is accepted';
       return [

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, type Stats, statSync } from 'node:fs';
 import { appendFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type JournalContent, journalPath } from '../../journal/read.js';
@@ -23,7 +23,7 @@ export class SettledTasks {
 
   constructor(private readonly outDir: string) {
     this.path = join(outDir, '.settled');
-    const bytes = statSync(this.path, { throwIfNoEntry: false })?.isFile() ? readFileSync(this.path) : undefined;
+    const bytes = statOf(this.path)?.isFile() ? readFileSync(this.path) : undefined;
     if (bytes?.toString('utf8', 0, this.heading.length) !== this.heading) return;
     this.opened = Promise.resolve();
     for (let start = this.heading.length + 1; start < bytes.length; ) {
@@ -50,7 +50,15 @@ export class SettledTasks {
 
   private stampOf(task: string): string {
     const folder = join(this.outDir, task);
-    const [outer, inner] = [folder, journalPath(folder)].map((path) => statSync(path, { throwIfNoEntry: false }));
+    const [outer, inner] = [folder, journalPath(folder)].map(statOf);
     return `${outer?.ctimeMs} ${inner?.ctimeMs} ${inner?.size}`;
+  }
+}
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined; // Whoever reads the journal in its place will tell what is wrong.
   }
 }
