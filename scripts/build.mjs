@@ -1,9 +1,10 @@
 // Compiles src/ and agents/ into dist/, with the Python and shell files that run in sandboxes beside them, and
-// bundles the viewer's page into dist/page/.
+// bundles the command and the viewer's page.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { BUNDLE_FOLDER, bundleCommand } from './bundle-command.mjs';
 import { bundlePage, PAGE_FOLDER } from './bundle-page.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -17,9 +18,9 @@ for (const source of ['src', 'agents'].flatMap(filesIn).filter((path) => /\.(py|
   mkdirSync(dirname(join('dist', source)), { recursive: true });
   copyFileSync(source, join('dist', source));
 }
-await bundlePage();
+await Promise.all([bundlePage(), bundleCommand()]);
 // File by file, since a batch that is running has folders of dist/ mounted.
-for (const built of filesIn('dist').filter((path) => dirname(path) !== PAGE_FOLDER)) {
+for (const built of filesIn('dist').filter((path) => ![PAGE_FOLDER, BUNDLE_FOLDER].includes(dirname(path)))) {
   if (!existsSync(built.slice('dist/'.length).replace(/\.(d\.ts|js)$/, '.ts'))) rmSync(built);
 }
 for (const command of Object.values(JSON.parse(readFileSync('package.json', 'utf8')).bin)) chmodSync(command, 0o755);

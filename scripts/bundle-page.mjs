@@ -1,7 +1,7 @@
 // Bundles src/view/page into one script and one style sheet, which go into every page that the viewer makes.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { noticesOf } from './notices.mjs';
 
 export const PAGE_FOLDER = 'dist/page';
 
@@ -15,15 +15,7 @@ const withoutNode = {
 };
 
 /** A saved report is a copy of the libraries, so it carries their notices. */
-function notices(inputs) {
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const texts = [...folders].sort().map((folder) => {
-    const { name, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-    const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
-    return `${name}\n${file ? readFileSync(join(folder, file), 'utf8').trim() : license}`;
-  });
-  return `/*\n${texts.join('\n\n').replaceAll('*/', '* /').replaceAll('\r', '')}\n*/\n`;
-}
+const notices = (inputs) => `/*\n${noticesOf(inputs).replaceAll('*/', '* /')}\n*/\n`;
 
 export async function bundlePage() {
   const { outputFiles, metafile } = await build({

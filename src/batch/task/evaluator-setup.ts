@@ -22,7 +22,7 @@ const hiddenOfTasks = new WeakMap<EvaluatorPlan['tasks'], readonly string[]>();
 /** The folders that hold hidden data. All of a batch's tasks share the one list, so it is looked through once. */
 function hiddenIn({ tasks, settings, outDir }: EvaluatorPlan): readonly string[] {
   const hidden = hiddenOfTasks.get(tasks) ?? [
-    ...[shippedPath('task-set'), shippedPath('dist/src/suites'), settings.dataDir, outDir],
+    ...[...['task-set', 'dist/src/suites', 'dist/bundle'].map((name) => shippedPath(name)), settings.dataDir, outDir],
     ...tasks.flatMap((task) => task.package?.folder ?? task.ref.folder ?? []),
   ];
   hiddenOfTasks.set(tasks, hidden);
