@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { exits, lab } from '../support/lab.js';
@@ -9,15 +9,13 @@ test.skipIf(!RIG)('a batch survives a restart of the Docker engine, with what it
   const bench = lab({ backend: 'docker' });
   for (const name of ['a', 'b']) bench.task(name);
   const script = `if [ -e /opt/installed ]; then submit 13; exit; fi
-    touch /opt/installed; submit 11; touch ready; await_file go`;
-  const running = bench.start(bench.shell(script, '--max-workers', '1', '--retries', '12', '--retry-delay', '0.5'));
-  await running.until(() => existsSync(bench.workspace('a', 'ready')));
+    touch /opt/installed; submit 11; touch ready; sleep 1000`;
+  const running = bench.start(bench.shell(script, '--max-workers', '2', '--retries', '12', '--retry-delay', '0.5'));
+  await running.until(() => ['a', 'b'].every((task) => existsSync(bench.workspace(task, 'ready'))));
   execFileSync(join(CHECKOUT, 'scripts/docker-rig.sh'), ['restart', RIG]);
-  await running.until(() => existsSync(bench.workspace('b', 'ready')));
-  writeFileSync(bench.workspace('b', 'go'), '');
   await exits(0, running.done);
-  expect(bench.result('a')).toMatchObject({ status: 'success', best_aggregate_improvement: 0.3, total_attempts: 2 });
-  expect(bench.result('b')).toMatchObject({ status: 'success', best_aggregate_improvement: 0.1 });
+  for (const task of ['a', 'b'])
+    expect(bench.result(task)).toMatchObject({ status: 'success', best_aggregate_improvement: 0.3, total_attempts: 2 });
   expect(bench.sandboxes({ stopped: true })).toEqual([]);
 });
 

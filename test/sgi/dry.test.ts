@@ -159,5 +159,5 @@ test('an import that the item can do without keeps no test from running', async 
     main_code: optional + ITEM.main_code,
     incomplete_main_code: optional + ITEM.incomplete_main_code,
   };
-  expect(await (await graderOf(item))(SOLUTION)).toMatchObject({ metrics: { pass_all_5_exact: 1 } });
+  expect(await (await graderOf(item))(SOLUTION)).toMatchObject({ details: { metrics: { pass_all_5_exact: 1 } } });
 });

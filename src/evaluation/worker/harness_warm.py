@@ -52,6 +52,7 @@ def leave_on_write(event: str, arguments: tuple[Any, ...]) -> None:
 def become_evaluator(settings: dict[str, Any], line: socket.socket) -> None:
     PRCTL(PR_SET_DUMPABLE, 1, 0, 0, 0)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     os.chdir(os.environ["HOME"])
@@ -101,7 +102,8 @@ def evaluate_once(settings: dict[str, Any], host: socket.socket) -> bool:
 def serve(settings: dict[str, Any]) -> None:
     if os.getpid() != 1:
         sys.exit("A warm worker stops every process that it can see, so it runs only as PID 1 of a sandbox.")
-    # Children can then neither signal this process nor touch its memory and descriptors.
+    # Children can then end this process, as an engine that shuts down must, but not touch its memory and descriptors.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     PRCTL(PR_SET_DUMPABLE, 0, 0, 0, 0)
     host = socket.socket(socket.AF_UNIX)
