@@ -1,6 +1,7 @@
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { appendFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Conditions } from '../../journal/events.js';
 import { type JournalContent, journalPath } from '../../journal/read.js';
 import { FOLD_SOURCE } from '../../journal/state.js';
 import { sha256 } from '../../support/hash.js';
@@ -8,7 +9,10 @@ import { tryJson } from '../../support/lines.js';
 
 /** A smaller batch reads its journals in no time. */
 const LEAST_TASKS = 200;
+/** Of the file's lines. Another value makes earlier caches count for nothing. */
+const LAYOUT = 1;
 
+/** Tasks share their conditions, so a line has them only if they are not those of the line before. */
 type Entry = [name: string, stamp: string, content: JournalContent];
 
 /**
@@ -18,19 +22,27 @@ type Entry = [name: string, stamp: string, content: JournalContent];
 export class SettledTasks {
   private readonly entries = new Map<string, Entry>();
   private readonly path: string;
-  private readonly heading = sha256(readFileSync(FOLD_SOURCE, 'utf8'));
+  private readonly heading = sha256(readFileSync(FOLD_SOURCE, 'utf8') + LAYOUT);
   private opened?: Promise<void>;
+  private lastConditions?: string;
 
   constructor(private readonly outDir: string) {
     this.path = join(outDir, '.settled');
     const bytes = statOf(this.path)?.isFile() ? readFileSync(this.path) : undefined;
     if (bytes?.toString('utf8', 0, this.heading.length) !== this.heading) return;
     this.opened = Promise.resolve();
+    let conditions: Conditions | undefined;
     for (let start = this.heading.length + 1; start < bytes.length; ) {
       const found = bytes.indexOf('\n', start);
       const end = found < 0 ? bytes.length : found;
       const entry = tryJson(bytes.toString('utf8', start, end)) as Entry | undefined;
-      if (entry?.[2]?.state?.finished) this.entries.set(entry[0], entry);
+      const state = entry?.[2]?.state;
+      // A line that cannot be read may have had other conditions.
+      conditions = state && (state.conditions ?? conditions);
+      if (entry && state?.finished && conditions) {
+        Object.assign(state, { conditions });
+        this.entries.set(entry[0], entry);
+      }
       start = end + 1;
     }
   }
@@ -44,8 +56,16 @@ export class SettledTasks {
   async add(task: string, content: JournalContent, taskCount: number): Promise<void> {
     if (taskCount < LEAST_TASKS) return;
     this.opened ??= writeFile(this.path, this.heading);
-    const line = JSON.stringify([task, this.stampOf(task), content] satisfies Entry);
-    await this.opened.then(() => appendFile(this.path, `\n${line}`)).catch(() => undefined);
+    const stamp = this.stampOf(task);
+    const append = async (): Promise<void> => {
+      const conditions = JSON.stringify(content.state?.conditions);
+      const state = conditions === this.lastConditions ? { ...content.state, conditions: undefined } : content.state;
+      this.lastConditions = undefined;
+      await appendFile(this.path, `\n${JSON.stringify([task, stamp, { ...content, state }])}`);
+      this.lastConditions = conditions;
+    };
+    this.opened = this.opened.then(append).catch(() => undefined);
+    await this.opened;
   }
 
   private stampOf(task: string): string {

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { ProgressFile } from '../../batch/folder/progress-file.js';
 import { makePlan, type Plan } from '../../batch/plan/plan.js';
 import { planTrials, type TrialsPlan } from '../../batch/plan/trials.js';
 import type { BatchResult, Watcher } from '../../batch/run-batch.js';
-import type { Host } from '../../support/env.js';
+import type { Env, Host } from '../../support/env.js';
 import { shellQuote } from '../../support/paths.js';
 import { describePlan } from '../display/plan.js';
 import { ProgressDisplay } from '../display/progress.js';
@@ -16,10 +17,28 @@ import { announceStart, detach, isDetached } from './detach.js';
 export async function run(typed: Typed, host: Host): Promise<number> {
   const resolved = await resolveOptions(typed, host);
   if (resolved.downloadOnly) return (await import('./download.js')).download(resolved, host);
-  return carryOut(await makePlan(resolved.settings, { ...host, offline: resolved.dryRun }), resolved);
+  return carryOut(() => makePlan(resolved.settings, { ...host, offline: resolved.dryRun }), resolved);
 }
 
-export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> {
+/** What is left to do once a batch has run. It holds nothing of the batch, whose memory the report needs. */
+interface Closing {
+  report?: { outDir: string; env: Env; tasks: number };
+  lastWords: string[];
+  code: number;
+}
+
+export async function carryOut(planning: () => Promise<Plan>, resolved: Resolved): Promise<number> {
+  const closing = await planning().then((plan) => execute(plan, resolved));
+  if (typeof closing === 'number') return closing;
+  const { report } = closing;
+  if (report) await (await import('./html-report.js')).closingReport(report.outDir, report.env, report.tasks);
+  for (const words of closing.lastWords) printError(`\n${words}`);
+  return closing.code;
+}
+
+async function execute(plan: Plan, resolved: Resolved): Promise<Closing | number> {
+  // V8 would let the heap grow to several times what thousands of tasks need, before it collected any.
+  if (plan.tasks.length > 1000) setFlagsFromString('--heap-growing-percent=15');
   const trials = await planTrials(plan, resolved.trials);
   if (resolved.dryRun) return showPlan(trials ? await trials.planOf(1) : plan, trials);
 
@@ -57,13 +76,15 @@ export async function carryOut(plan: Plan, resolved: Resolved): Promise<number> 
   }
   await showResults(plan.outDir, results, trials !== undefined);
   // Whoever interrupts a batch wants it to end now, and long trajectories take time to read.
-  if (!signal.aborted) await (await import('./html-report.js')).closingReport(plan.outDir, plan.env);
+  const report = signal.aborted ? undefined : { outDir: plan.outDir, env: plan.env, tasks: plan.tasks.length };
   if (results.length === (trials?.count ?? 1) && results.every(({ unfinished }) => unfinished.length === 0))
-    return EXIT.ok;
+    return { report, lastWords: [], code: EXIT.ok };
   const halt = results.find(({ halted }) => halted?.message)?.halted;
-  if (halt?.message) printError(`\nThe batch was halted. ${inert(halt.message)}`);
-  printError(`\nNothing is lost. To go on, run the same command again, or: ${resumeCommand(plan.outDir)}`);
-  return signal.aborted && !halt ? EXIT.interrupted : EXIT.incomplete;
+  const lastWords = [
+    ...(halt?.message ? [`The batch was halted. ${inert(halt.message)}`] : []),
+    `Nothing is lost. To go on, run the same command again, or: ${resumeCommand(plan.outDir)}`,
+  ];
+  return { report, lastWords, code: signal.aborted && !halt ? EXIT.interrupted : EXIT.incomplete };
 }
 
 function showPlan(plan: Plan, trials: TrialsPlan | undefined): number {
