@@ -188,6 +188,12 @@ export function nameOf({ usage }: Flag): string {
   return usage.split(' ')[0] ?? usage;
 }
 
+/** Those of `run`'s flags that another command shares, from their names with spaces between and no dashes before. */
+export function runFlagsNamed(names: string): Flag[] {
+  const wanted = names.split(/\s+/);
+  return RUN_FLAGS.filter((each) => wanted.includes(nameOf(each).slice(2)));
+}
+
 /** The name under which commander and the settings know a flag or a config key. */
 export function camelCase(name: string): string {
   return name.replace(/^--/, '').replace(/[-_](\w)/g, (_all, letter: string) => letter.toUpperCase());

@@ -1,21 +1,15 @@
 import { Option } from 'commander';
 import { addFlags, addRunFlags } from '../options/declare.js';
-import { EVALUATOR_FLAGS, nameOf, RUN_FLAGS } from '../options/flags.js';
+import { runFlagsNamed } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
 
 const RUN_NOTES = `
 The same command again resumes an interrupted batch.
 Exit codes: 0 every task has an outcome, 1 some have none, 2 bad usage or a failed check, 130 interrupted.`;
 
-const RESCORE_FLAGS = [
-  '--data-dir',
-  '--dataset-revision',
-  '--sandbox',
-  '--base-image',
-  '--evaluator-timeout',
-  '--evaluator-memory',
-  ...EVALUATOR_FLAGS.map(nameOf),
-];
+const RESCORE_FLAGS = runFlagsNamed(
+  'data-dir dataset-revision sandbox base-image evaluator-timeout evaluator-memory eval-env-mapping eval-python',
+);
 
 export function declareBatches({ program, host, overriding, path, finish }: Declaration): void {
   addRunFlags(program.command('run').description('run a batch, or go on with it'))
@@ -59,11 +53,7 @@ export function declareBatches({ program, host, overriding, path, finish }: Decl
     .option('--tasks <names...>', 'only these tasks; a package folder takes the place of the one of its name')
     .option('--best', "only each task's best attempt")
     .option('--json', 'as JSON');
-  addFlags(
-    rescore,
-    RUN_FLAGS.filter((flag) => RESCORE_FLAGS.includes(nameOf(flag))),
-    "In place of the batch's own",
-  ).action(async (folder, flags) =>
+  addFlags(rescore, RESCORE_FLAGS, "In place of the batch's own").action(async (folder, flags) =>
     finish(await (await import('../commands/rescore.js')).rescore(path(folder), flags, host)),
   );
 }

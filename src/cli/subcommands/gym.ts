@@ -1,9 +1,8 @@
 import { addFlags } from '../options/declare.js';
-import { type Flag, nameOf, RUN_FLAGS } from '../options/flags.js';
+import { type Flag, runFlagsNamed } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
 
 const flag = (usage: string, help: string): Flag => ({ usage, help });
-const ofRun = (names: string): Flag[] => RUN_FLAGS.filter((each) => names.split(/\s+/).includes(nameOf(each).slice(2)));
 
 const SANDBOXES = `sandbox base-image image-dir setup-timeout slurm-partition slurm-account slurm-qos slurm-gpu-type
   sbatch-arg advertise-host evaluator-jobs slurm-poll`;
@@ -33,7 +32,7 @@ const VERIFY_FLAGS: Flag[] = [
   flag('--image', "also build the package's image, and try its imports"),
   flag('--model <name>', "the model for the model's checks (default: JUDGE_MODEL, or gpt-5.5)"),
   flag('--skip-model', 'ask no model, even if a key is set'),
-  ...ofRun(`${SANDBOXES} eval-python eval-env-mapping`),
+  ...runFlagsNamed(`${SANDBOXES} eval-python eval-env-mapping`),
   flag('--evaluator-timeout <time>', 'time for one evaluation (default 10m)'),
 ];
 const VERIFY_NOTES = `
@@ -48,7 +47,7 @@ const BUILD_FLAGS: Flag[] = [
   flag('--max-cost <dollars>', 'stop a step at this cost'),
   flag('--max-tokens <n>', 'stop a step at this many tokens'),
   flag('--force-fresh <papers...>', 'set the work on these papers aside, and start them again'),
-  ...ofRun(`agent agent-command model agent-version agent-files agent-env agent-option codex-auth-mode codex-auth-dir
+  ...runFlagsNamed(`agent agent-command model agent-version agent-files agent-env agent-option codex-auth-mode codex-auth-dir
     ${SANDBOXES} cpus memory eval-python network allow-host model-proxy proxy-mode proxy-container proxy-network
     proxy-bundle max-batch-cost prices retries retry-delay accept-changes`),
 ];

@@ -1,10 +1,10 @@
 import { addFlags } from '../options/declare.js';
-import { nameOf, RUN_FLAGS } from '../options/flags.js';
+import { runFlagsNamed } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
 
 const NAMES = `tasks limit data-dir dataset-id dataset-revision skip-download base-image dockerfile-name setup-timeout
 eval-env-mapping eval-python proxy-mode proxy-container proxy-network proxy-bundle proxy-http-port proxy-socks-port config`;
-const FLAGS = RUN_FLAGS.filter((flag) => NAMES.split(/\s/).includes(nameOf(flag).slice(2)));
+const FLAGS = runFlagsNamed(NAMES);
 
 const NOTES = `
 Both need Docker, and download the tasks that are not on disk. Running one again does only what is left.

@@ -1,8 +1,6 @@
 import { addFlags } from '../options/declare.js';
-import { EVALUATOR_FLAGS, nameOf, RUN_FLAGS } from '../options/flags.js';
+import { EVALUATOR_FLAGS, runFlagsNamed } from '../options/flags.js';
 import type { Declaration } from './declaration.js';
-
-const flagsNamed = (names: string) => RUN_FLAGS.filter((flag) => names.split(/\s+/).includes(nameOf(flag)));
 
 const ASK_FLAGS = [
   { usage: '--model <names>', help: 'the model to evaluate, or several with commas between' },
@@ -13,9 +11,9 @@ const ASK_FLAGS = [
   { usage: '--plan-only', help: 'save the plan and stop, so that you can edit it first' },
 ];
 const BATCH_FLAGS = [
-  ...flagsNamed(`--discipline --data-dir --dataset-revision --skip-download --agent-command --agent-files --agent-env
-    --agent-option --timeout --sandbox --base-image --max-workers --network --allow-host --model-proxy --prices
-    --max-cost --max-batch-cost --evaluator-timeout --evaluator-memory --retries --retry-delay --accept-changes`),
+  ...runFlagsNamed(`discipline data-dir dataset-revision skip-download agent-command agent-files agent-env
+    agent-option timeout sandbox base-image max-workers network allow-host model-proxy prices
+    max-cost max-batch-cost evaluator-timeout evaluator-memory retries retry-delay accept-changes`),
   ...EVALUATOR_FLAGS,
 ];
 
@@ -44,7 +42,7 @@ export function declareSgi({ program, host, path, finish }: Declaration): void {
     .description('the reward for format and novelty of each JSON line in a file or on standard input');
   addFlags(reward, [
     { usage: '--threshold <n>', help: 'the innovation, from 0 to 10, that a novel proposal must exceed (default 5)' },
-    ...flagsNamed('--model-proxy --retries --retry-delay'),
+    ...runFlagsNamed('model-proxy retries retry-delay'),
   ])
     .addHelpText('after', REWARD_NOTES)
     .action(async (file, flags) =>
